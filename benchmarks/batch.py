@@ -24,9 +24,9 @@ import numpy as np
 import psutil
 from costs import unit_s, unpacked_messages
 
+from scatwind.archive.ledger import Seen, open_ledger
+from scatwind.archive.tree import Tree
 from scatwind.conventions.instruments import ASCAT, ERS
-from scatwind.io.ledger import Seen, open_ledger
-from scatwind.io.tree import Tree
 
 FIRST_DAY = datetime(2017, 2, 20)
 ORBITS_A_DAY = 14

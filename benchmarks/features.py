@@ -25,7 +25,7 @@ MOTBF_POINTS = (5000, 50_000, 500_000)
 
 def write_fine_orbits(folder):
     """No real 12.5 km orbit is at hand, so these are simulated, with no forecast."""
-    from scatwind.pipeline.simulation.swaths import simulate
+    from scatwind.simulation.swaths import simulate
 
     paths = [folder / f"{number}.nc" for number in range(MANY)]
     for number, path in enumerate(paths):

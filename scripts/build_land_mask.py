@@ -14,7 +14,7 @@ from cartopy.io.shapereader import Reader
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from scatwind.io.land import COAST, INLAND, KM_PER_DEGREE, OPEN_SEA, PIXELS_PER_DEGREE
+from scatwind.io.swaths.land import COAST, INLAND, KM_PER_DEGREE, OPEN_SEA, PIXELS_PER_DEGREE
 
 TARGET = Path(__file__).parents[1] / "src/scatwind/data/land_mask.npz"
 SHAPE = (180 * PIXELS_PER_DEGREE, 360 * PIXELS_PER_DEGREE)

@@ -19,7 +19,7 @@ import numpy as np
 
 import scatwind
 from scatwind.conventions.instruments import INSTRUMENTS
-from scatwind.pipeline.choices import processor_for
+from scatwind.pipeline.level2.choices import processor_for
 from scatwind.pipeline.training.tables import (
     fit_tables,
     fit_water,

@@ -22,8 +22,7 @@ import scatwind
 from scatwind.conventions.angles import speed_and_direction, turn_deg
 from scatwind.conventions.instruments import INSTRUMENTS
 from scatwind.io.fitted import load_model
-from scatwind.pipeline.choices import chosen_model
-from scatwind.pipeline.simulation.swaths import simulate
+from scatwind.pipeline.level2.choices import chosen_model
 from scatwind.pipeline.training import TrainSettings, fine_tune, train
 from scatwind.pipeline.training.simulated import Labelled, simulated_cells
 from scatwind.retrieval import departure
@@ -31,6 +30,7 @@ from scatwind.retrieval.density import KERNEL_FIELDS, WindDensity
 from scatwind.retrieval.model import Inverter, Model, shipped_model
 from scatwind.retrieval.model_functions import CMOD5N, ModelFunction
 from scatwind.retrieval.triplets import Triplets
+from scatwind.simulation.swaths import simulate
 
 SEED = 20_260_101  # no training run uses it
 SCORED_CELLS, BIAS_CELLS, BATCH_CELLS = 24_576, 400_000, 4096

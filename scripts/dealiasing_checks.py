@@ -12,9 +12,9 @@ import scatwind
 from scatwind.conventions.angles import components, relative_direction_deg, speed_and_direction
 from scatwind.conventions.level2 import layout_of
 from scatwind.conventions.sphere import EARTH_RADIUS_KM, bearing_deg, destination, distance_km, unit_vectors
-from scatwind.pipeline.scenes.errors import model_error
-from scatwind.pipeline.simulation.swaths import simulate
-from scatwind.pipeline.simulation.weather import Cyclone, Front, combined, prevailing
+from scatwind.simulation.scenes.errors import model_error
+from scatwind.simulation.swaths import simulate
+from scatwind.simulation.weather import Cyclone, Front, combined, prevailing
 
 LEAST_SPEED = 4.0  # lighter winds have no direction worth scoring
 MOST_LATITUDE = 55.0  # clear of ice

@@ -19,8 +19,8 @@ with atheris.instrument_imports(include=["scatwind"]):
     from support.swath_files import FORMATS
 
     from scatwind.errors import ScatwindError
-    from scatwind.io.content import Content
-    from scatwind.io.swaths import read_swath
+    from scatwind.io.files.content import Content
+    from scatwind.io.swaths.opening import read_swath
 
 
 def read(data: bytes) -> None:

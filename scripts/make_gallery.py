@@ -18,8 +18,8 @@ from PIL import Image
 
 import scatwind
 from scatwind.cli import main as command_line
-from scatwind.pipeline.simulation.swaths import simulate
-from scatwind.pipeline.simulation.weather import Cyclone, combined, prevailing
+from scatwind.simulation.swaths import simulate
+from scatwind.simulation.weather import Cyclone, combined, prevailing
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 DPI = 120

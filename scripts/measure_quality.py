@@ -20,8 +20,8 @@ import scatwind
 from scatwind.conventions.angles import turn_deg
 from scatwind.conventions.flags import Flag, flagged
 from scatwind.io.forecast import open_forecast
-from scatwind.pipeline.simulation.swaths import _with_rain, simulate
 from scatwind.retrieval.ice_prior import near_shelf
+from scatwind.simulation.swaths import _with_rain, simulate
 
 SPEED_EDGES = (0, 4, 7, 10, 15, 25, 50)
 SWATH_PARTS = ("Inner", "Middle", "Outer")

@@ -15,9 +15,9 @@ import torch
 from scatwind.cli.console import progress
 from scatwind.dealias.prior import PriorNetwork
 from scatwind.io.fitted import save_fitted
-from scatwind.pipeline.scenes.large_scale import read_analyses
 from scatwind.pipeline.training.dealiaser import train_dealiaser
 from scatwind.retrieval.network import one_thread
+from scatwind.simulation.scenes.large_scale import read_analyses
 
 WIDTH, ROUNDS, STEPS = 48, 4, 60_000
 SAVE_EVERY = 1000

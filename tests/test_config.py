@@ -1,7 +1,11 @@
 import pytest
 
-from scatwind.config import ConfigPath, Settings, load_settings
+from scatwind.config import ConfigPath, Settings, read_toml, validated
 from scatwind.errors import ConfigError
+
+
+def load_settings(kind, path):
+    return validated(kind, read_toml(path), path=path)
 
 
 class Example(Settings):

@@ -3,45 +3,6 @@
 The public names load on first use, so importing the package costs nothing.
 """
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from scatwind.errors import ScatwindError
-from scatwind.exports import on_first_use
-
-if TYPE_CHECKING:
-    from scatwind import motbf, plot
-    from scatwind.io.swaths import open_swath
-    from scatwind.pipeline.ambiguity import remove_ambiguity
-    from scatwind.pipeline.grid import grid
-    from scatwind.pipeline.inversion import invert
-    from scatwind.pipeline.retrieve import retrieve
-    from scatwind.retrieval.density import direction_log_density
-
-__all__ = [
-    "ScatwindError",
-    "direction_log_density",
-    "grid",
-    "invert",
-    "motbf",
-    "open_swath",
-    "plot",
-    "remove_ambiguity",
-    "retrieve",
-]
-
-_HOMES = {
-    "motbf": "motbf",
-    "plot": "plot",
-    "open_swath": "io.swaths",
-    "invert": "pipeline.inversion",
-    "remove_ambiguity": "pipeline.ambiguity",
-    "retrieve": "pipeline.retrieve",
-    "grid": "pipeline.grid",
-    "direction_log_density": "retrieval.density",
-    "__version__": "conventions.version",
-}
-__getattr__ = on_first_use(__name__, _HOMES)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -73,7 +73,3 @@ def read_toml(path: Path) -> dict[str, Any]:
             "; write a Windows path in 'single quotes'" if "\\" in str(error) or "hex" in str(error) else ""
         )
         raise ConfigError(f"{path}: not valid TOML: {error}{hint}") from None
-
-
-def load_settings(kind: type[S], path: Path) -> S:
-    return validated(kind, read_toml(path), path=path)

@@ -41,5 +41,9 @@ class OutputError(ScatwindError):
     """A product cannot be written."""
 
 
-class DamagedInputWarning(UserWarning):
+class ScatwindWarning(UserWarning):
+    """Base of every warning that scatwind gives on purpose."""
+
+
+class DamagedInputWarning(ScatwindWarning):
     """Part of a file was lost. Everything whole in it was kept."""

@@ -6,7 +6,7 @@ from support.bufr_files import bufr_messages
 from support.swath_files import FORMATS, csv_bytes, netcdf_bytes
 
 import scatwind
-from scatwind.io.summary import swath_summary
+from scatwind.io.products.summary import load_product, summarise
 
 
 def facts(out):
@@ -48,7 +48,8 @@ def test_level2_and_level3(cli, tmp_path):
     (path := tmp_path / "l2.nc.gz").write_bytes(gzip.compress(netcdf_bytes(l2)))
     found = facts(cli("info", path).out)
     assert (found["holds"], found["winds"]) == ("Level 2 winds (NetCDF)", "504 of 504 cells (100%)")
-    summary = swath_summary(path)
+    kind, _, dataset = load_product(path)
+    summary = summarise(dataset, kind)
     assert (summary.kind, summary.platform, summary.cells, summary.level1_software) == (
         "level2",
         "metop-b",

@@ -7,7 +7,7 @@ from matplotlib.image import imread
 from support.passes import make_pass
 
 import scatwind
-from scatwind.pipeline.simulation.swaths import simulate
+from scatwind.simulation.swaths import simulate
 
 SMALL = ("--dpi", 30)
 

@@ -16,7 +16,7 @@ from support.swath_files import csv_bytes
 import scatwind
 from scatwind.conventions.angles import turn_deg
 from scatwind.conventions.flags import Flag, flagged
-from scatwind.pipeline.products import granules, making
+from scatwind.pipeline.level2 import granules, making
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import scatwind
-from scatwind.pipeline.simulation.swaths import simulate
 from scatwind.pipeline.validation import validate
+from scatwind.simulation.swaths import simulate
 
 both = pytest.mark.parametrize("instrument", ["ascat", "ers"])
 

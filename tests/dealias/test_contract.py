@@ -8,8 +8,8 @@ import scatwind
 from scatwind.conventions.angles import turn_deg
 from scatwind.conventions.flags import Flag
 from scatwind.dealias import METHODS
-from scatwind.pipeline.simulation.swaths import simulate
 from scatwind.pipeline.validation import validate
+from scatwind.simulation.swaths import simulate
 
 pytestmark = pytest.mark.parametrize("method", METHODS)
 

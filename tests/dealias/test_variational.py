@@ -5,7 +5,7 @@ import torch
 import scatwind
 from scatwind.conventions.flags import Flag, flagged
 from scatwind.dealias.variational import ELSEWHERE, FORECAST_ERROR, OBSERVATION_ERROR, TROPICS, analyse
-from scatwind.pipeline.simulation.swaths import simulate
+from scatwind.simulation.swaths import simulate
 
 
 @pytest.mark.parametrize(("lat", "structure"), [(50.0, ELSEWHERE), (0.0, TROPICS)])

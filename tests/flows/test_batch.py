@@ -14,9 +14,9 @@ import xarray as xr
 from support.feeds import settle
 from support.processes import PATIENCE_S, running, wait_until
 
-from scatwind.io import packed
-from scatwind.pipeline.batch.journal import Journal
-from scatwind.pipeline.batch.run import open_run
+from scatwind.archive.journal import Journal
+from scatwind.archive.run import open_run
+from scatwind.io.products import packed
 
 ODD = """<b>a, "b" [red] `c` %s"""
 

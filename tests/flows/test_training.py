@@ -4,8 +4,8 @@ import pytest
 from support.feeds import save
 
 from scatwind.io.fitted import load_model, save_model
-from scatwind.pipeline.simulation.swaths import simulate
 from scatwind.retrieval.model import Model, shipped_model
+from scatwind.simulation.swaths import simulate
 
 
 @pytest.fixture

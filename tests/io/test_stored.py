@@ -9,8 +9,8 @@ import xarray as xr
 
 import scatwind
 from scatwind.io.fitted import load_calibration, load_model
-from scatwind.io.level2 import open_level2
-from scatwind.io.level3 import open_level3
+from scatwind.io.products.level2 import open_level2
+from scatwind.io.products.level3 import open_level3
 
 FIRST = Path(__file__).parent / "stored" / "1"
 

@@ -13,9 +13,9 @@ from support.training import small_model
 import scatwind
 from scatwind.conventions.angles import speed_and_direction, turn_deg
 from scatwind.io.fitted import save_model
-from scatwind.pipeline.simulation.swaths import simulate
 from scatwind.retrieval.density import SPEED_OUTPUTS, WindDensity
 from scatwind.retrieval.heads import HEADS, FixedKernels, VonMisesMixture, WrappedGaussianMixture, wrap
+from scatwind.simulation.swaths import simulate
 
 CELLS, POINTS = 5, 7200
 CIRCLE = (torch.arange(POINTS, dtype=torch.float64) + 0.5) * (2 * math.pi / POINTS) - math.pi

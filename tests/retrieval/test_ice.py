@@ -6,9 +6,9 @@ from support.ice import SOUTHERN_OCEAN, cold_sea, has, with_ice
 import scatwind
 from scatwind.conventions.flags import Flag
 from scatwind.conventions.layout import Layout
-from scatwind.pipeline.simulation.swaths import simulate
 from scatwind.retrieval.ice_neighbours import ice_probability
 from scatwind.retrieval.ice_prior import prior_log_odds
+from scatwind.simulation.swaths import simulate
 
 EDGE = 30
 ICE_FIELDS = ["ice_prob", "wvc_quality_flag"]

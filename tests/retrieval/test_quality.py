@@ -7,11 +7,11 @@ from support.ice import has, turning_wind
 
 import scatwind
 from scatwind.conventions.flags import Flag
-from scatwind.pipeline.simulation.swaths import simulate
 from scatwind.retrieval import quality
 from scatwind.retrieval.lookup import Axis, Lookup, grid
 from scatwind.retrieval.model import shipped_model
 from scatwind.retrieval.tables import shipped_tables
+from scatwind.simulation.swaths import simulate
 
 PACIFIC = (0.0, 220.0)
 

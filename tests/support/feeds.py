@@ -8,12 +8,12 @@ from functools import cache
 
 import xarray as xr
 
+from scatwind.archive.faults import Unfinished
+from scatwind.archive.journal import Journal
+from scatwind.archive.run import open_run
+from scatwind.archive.settings import FlowSettings
 from scatwind.config import validated
-from scatwind.pipeline.batch.faults import Unfinished
-from scatwind.pipeline.batch.journal import Journal
-from scatwind.pipeline.batch.run import open_run
-from scatwind.pipeline.batch.settings import FlowSettings
-from scatwind.pipeline.simulation.swaths import simulate
+from scatwind.simulation.swaths import simulate
 
 ROWS = 72  # so a halo is two granules
 START = "2020-03-01T01:00:00"

@@ -3,8 +3,8 @@
 import numpy as np
 
 from scatwind.conventions.flags import flagged
-from scatwind.pipeline.simulation.swaths import simulate
 from scatwind.retrieval.model_functions import CMOD5N, incidence_offset_db
+from scatwind.simulation.swaths import simulate
 
 SOUTHERN_OCEAN = (-62.0, 220.0)  # no land within a short pass, and cold in August
 

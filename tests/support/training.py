@@ -5,9 +5,9 @@ from functools import cache
 import numpy as np
 
 from scatwind.conventions.angles import components
-from scatwind.pipeline.simulation.swaths import simulate
 from scatwind.pipeline.training import TrainSettings, train
 from scatwind.retrieval.model_functions import CMOD5N, Cmod7
+from scatwind.simulation.swaths import simulate
 
 PACIFIC = (-25.0, 235.0)
 

@@ -3,15 +3,19 @@
 Each command imports what it needs when it runs, so that `--help` is instant.
 """
 
+import inspect
 import signal
 import sys
+from collections.abc import Callable
+from functools import wraps
 from importlib import import_module
+from typing import Annotated, Any
 
 import typer
 
-from scatwind.cli.console import complain
+from scatwind.cli.console import complain, reporting
 from scatwind.errors import ScatwindError, UsageError
-from scatwind.pipeline.interrupts import INTERRUPTED_STATUS, interruptible
+from scatwind.runtime.interrupts import INTERRUPTED_STATUS, interruptible
 
 #: Each command is the function of that name in the module of that name.
 COMMANDS = (
@@ -30,6 +34,23 @@ COMMANDS = (
 )
 
 
+Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Log each step to standard error.")]
+
+
+def _with_reporting(command: Callable[..., None]) -> Callable[..., None]:
+    """Every command takes --verbose."""
+
+    @wraps(command)
+    def reported(*, verbose: bool, **arguments: Any) -> None:
+        with reporting(verbose=verbose):
+            command(**arguments)
+
+    signature = inspect.signature(command)
+    option = inspect.Parameter("verbose", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=Verbose)
+    reported.__signature__ = signature.replace(parameters=[*signature.parameters.values(), option])  # type: ignore[attr-defined]
+    return reported
+
+
 def build_app() -> typer.Typer:
     app = typer.Typer(
         help="Ocean winds from ERS and ASCAT backscatter.",
@@ -40,7 +61,7 @@ def build_app() -> typer.Typer:
     )
     app.callback()(lambda: None)
     for name in COMMANDS:
-        app.command(name)(getattr(import_module(f"scatwind.cli.{name}"), name))
+        app.command(name)(_with_reporting(getattr(import_module(f"scatwind.cli.{name}"), name)))
     return app
 
 

@@ -1,8 +1,16 @@
 """Printing. Results go to standard output; progress and faults go to standard error."""
 
+import logging
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
+
+from scatwind.errors import ScatwindWarning
+
+#: A flow's own lines, which `run` and `serve` print as their results.
+FLOW_LOGGER = "scatwind.flows"
 
 
 def printable(text: object) -> str:
@@ -16,6 +24,39 @@ def say(text: object) -> None:
 
 def complain(fault: object) -> None:
     print(f"scatwind: {printable(fault)}", file=sys.stderr, flush=True)
+
+
+def show_warning(warning: Warning | str, *_: Any) -> None:
+    """Ours are for the user. A library's are about its own workings, and go to the log."""
+    if isinstance(warning, ScatwindWarning):
+        complain(warning)
+    else:
+        logging.getLogger("scatwind.libraries").info("%s: %s", type(warning).__name__, warning)
+
+
+class _LogPrinter(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.name != FLOW_LOGGER:
+            print(printable(self.format(record)), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def reporting(*, verbose: bool) -> Iterator[None]:
+    """Show warnings in our own form and, if `verbose`, the log of the work."""
+    logger, handler = logging.getLogger("scatwind"), _LogPrinter(logging.INFO if verbose else logging.WARNING)
+    handler.setFormatter(
+        logging.Formatter("%(asctime)s %(message)s" if verbose else "scatwind: %(message)s", "%H:%M:%S")
+    )
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = show_warning  # type: ignore[assignment]
+            yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
 
 
 @contextmanager

@@ -14,10 +14,10 @@ from scatwind.cli.run import printing
 def demo(out: Out = Path("demo")) -> None:
     """Simulate an ERS pass over a cyclone, retrieve its winds, and draw them."""
     from scatwind.flows.launch import run_flow
-    from scatwind.pipeline.importing import heavy_imports
+    from scatwind.runtime.importing import heavy_imports
 
     with heavy_imports():
-        from scatwind.pipeline.demo import present, stage
+        from scatwind.flows.demo import present, stage
 
     say("Simulating an ERS pass over a cyclone, and retrieving its winds through the batch flow")
     with tempfile.TemporaryDirectory(prefix="scatwind-") as scratch, printing(logging.WARNING):

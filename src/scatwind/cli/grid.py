@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from scatwind.cli.console import complain, progress, say
-from scatwind.cli.options import Out, Scheduler, Workers
+from scatwind.cli.options import Out, Scheduler, Workers, files_in
 from scatwind.errors import ScatwindError
 
 
@@ -19,7 +19,9 @@ class Period(StrEnum):
 def grid(
     inputs: Annotated[
         list[Path],
-        typer.Argument(metavar="LEVEL2...", readable=False, help="Level 2 files, ours or OSI SAF's."),
+        typer.Argument(
+            metavar="LEVEL2...", readable=False, help="Level 2 files, ours or OSI SAF's, or folders."
+        ),
     ],
     out: Out,
     resolution: Annotated[float, typer.Option(metavar="DEG", help="Grid step in degrees.")] = 0.25,
@@ -41,16 +43,16 @@ def grid(
     scheduler: Scheduler = None,
 ) -> None:
     """Grid Level 2 winds: a file for each day, satellite and pass direction."""
-    from scatwind.pipeline.executor import executor
-    from scatwind.pipeline.gridding.batch import grid_files
-    from scatwind.pipeline.gridding.folder import Folder
-    from scatwind.pipeline.gridding.mesh import make_mesh
+    from scatwind.pipeline.level3.files import grid_files
+    from scatwind.pipeline.level3.folder import Folder
+    from scatwind.pipeline.level3.mesh import make_mesh
+    from scatwind.runtime.executor import executor
 
     mesh = make_mesh(resolution, region)
     folder = Folder(
         out.absolute(), mesh, mean=mean and mean.value, mix_models=mix_models, overwrite=overwrite
     )
-    failed = False
+    inputs, failed = files_in(inputs, out=out)
     with executor(workers=workers, scheduler=scheduler) as pool, progress("Days gridded") as report:
         for outcome in grid_files(inputs, folder, pool=pool, report=report):
             if isinstance(outcome, Path):

@@ -6,19 +6,22 @@ from typing import Annotated
 import typer
 
 from scatwind.cli.console import complain, say
+from scatwind.cli.options import files_in
 from scatwind.errors import ScatwindError
 
 
 def info(
     inputs: Annotated[
         list[Path],
-        typer.Argument(metavar="FILE...", readable=False, help="Backscatter, Level 2 or Level 3 files."),
+        typer.Argument(
+            metavar="FILE...", readable=False, help="Backscatter, Level 2 or Level 3 files, or folders."
+        ),
     ],
 ) -> None:
     """Say what each file holds."""
     from scatwind.pipeline.info import describe
 
-    failed = False
+    inputs, failed = files_in(inputs)
     for path in inputs:
         try:
             facts, damage = describe(path)

@@ -21,7 +21,7 @@ def invert(
     scheduler: Scheduler = None,
 ) -> None:
     """Write each cell's density and aliases, and choose no wind."""
-    from scatwind.pipeline.products.recipe import Recipe
+    from scatwind.pipeline.level2.recipe import Recipe
 
     recipe = Recipe(model, calibration, dealias=None, device=device)
     write_products(inputs, out, recipe, workers=workers, scheduler=scheduler)

@@ -6,10 +6,11 @@ from typing import Annotated, Any
 
 import typer
 
-from scatwind.cli.console import complain, progress, say
+from scatwind.cli.console import complain, progress, say, show_warning
+from scatwind.cli.options import files_in
 from scatwind.errors import DamagedInputWarning, UsageError
-from scatwind.pipeline.importing import heavy_imports
 from scatwind.plot.choices import STORM_RADIUS_KM, Beam, FieldName, Format, Units, Vectors, ViewName
+from scatwind.runtime.importing import heavy_imports
 
 #: The option that asks for each kind of picture, and the others that go with it.
 GOES_WITH = {
@@ -36,7 +37,9 @@ def _require_compatible(given: dict[str, Any]) -> None:
 def plot(
     inputs: Annotated[
         list[Path],
-        typer.Argument(metavar="INPUT...", readable=False, help="Swath, Level 2 or Level 3 files."),
+        typer.Argument(
+            metavar="INPUT...", readable=False, help="Swath, Level 2 or Level 3 files, or folders."
+        ),
     ],
     out: Annotated[
         Path,
@@ -104,14 +107,13 @@ def plot(
     with heavy_imports():
         from scatwind.pipeline.plot import Picture, plot_files
 
-    failed = False
+    inputs, failed = files_in(inputs)
     with progress("Drawing") as report, warnings.catch_warnings(record=True) as caught:
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # a letter of a file's name, drawn as a box
         warnings.simplefilter("always", DamagedInputWarning)
         results = plot_files(inputs, out, Picture(given), file_format=file_format, dpi=dpi)
         for done, result in enumerate(results, 1):
             while caught:
-                complain(warning := caught.pop(0).message)
+                show_warning(warning := caught.pop(0).message)
                 failed |= isinstance(warning, DamagedInputWarning)
             failed |= isinstance(result, Exception)
             (complain if isinstance(result, Exception) else say)(result)

@@ -9,7 +9,7 @@ from scatwind.cli.console import complain, progress, say
 from scatwind.cli.options import Out, Scheduler, Workers
 
 if TYPE_CHECKING:
-    from scatwind.pipeline.products.recipe import Recipe
+    from scatwind.pipeline.level2.recipe import Recipe
 
 Model = Annotated[
     str | None,
@@ -27,11 +27,11 @@ Device = Annotated[str, typer.Option(metavar="NAME", help="Where torch runs the 
 def write_products(
     inputs: list[Path], out: Path, recipe: "Recipe", *, workers: int | None, scheduler: str | None
 ) -> None:
-    from scatwind.pipeline.executor import executor
-    from scatwind.pipeline.importing import heavy_imports
+    from scatwind.runtime.executor import executor
+    from scatwind.runtime.importing import heavy_imports
 
     with heavy_imports():
-        from scatwind.pipeline.products.files import make_files
+        from scatwind.pipeline.level2.files import make_files
 
     recipe.require_usable()
     failed = False
@@ -69,7 +69,7 @@ def retrieve(
     scheduler: Scheduler = None,
 ) -> None:
     """Retrieve winds: one Level 2 file for each input."""
-    from scatwind.pipeline.products.recipe import Recipe
+    from scatwind.pipeline.level2.recipe import Recipe
 
     recipe = Recipe(model, calibration, dealias, device, tuple(background or ()), tuple(surface or ()))
     write_products(inputs, out, recipe, workers=workers, scheduler=scheduler)

@@ -8,24 +8,24 @@ from typing import Annotated
 
 import typer
 
-from scatwind.cli.console import complain, say
+from scatwind.cli.console import FLOW_LOGGER, complain, say
 from scatwind.cli.options import Scheduler, Workers
 from scatwind.errors import UsageError
 
 
-def _tell(level: int, line: str) -> None:
+def _print(level: int, line: str) -> None:
     (say if level < logging.WARNING else complain)(line)
 
 
 class _Printer(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        _tell(record.levelno, record.getMessage())
+        _print(record.levelno, record.getMessage())
 
 
 @contextmanager
 def printing(level: int = logging.INFO) -> Iterator[None]:
     """Print what a flow says."""
-    logger, printer = logging.getLogger("scatwind"), _Printer(level)
+    logger, printer = logging.getLogger(FLOW_LOGGER), _Printer(level)
     logger.setLevel(logging.INFO)
     logger.addHandler(printer)
     try:
@@ -56,7 +56,7 @@ def run(
     scheduler: Scheduler = None,
 ) -> None:
     """Run a flow once. The batch flow brings an output tree up to date with a folder."""
-    from scatwind.pipeline.batch.settings import flow_settings
+    from scatwind.archive.settings import flow_settings
 
     if config is None and (folder is None or out is None):
         raise UsageError("give a configuration file, or both --input and --out")
@@ -64,10 +64,10 @@ def run(
     if reprocess and settings.flow != "batch":
         raise UsageError("only the batch flow can --reprocess")
     if dry_run:
-        from scatwind.pipeline.batch.journal import Journal
-        from scatwind.pipeline.batch.preview import preview
+        from scatwind.archive.journal import Journal
+        from scatwind.archive.preview import preview
 
-        journal = Journal(_tell)
+        journal = Journal(_print)
         for line in list(preview(settings, journal, reprocess=reprocess)) or ["nothing to do"]:
             say(line)
         raise typer.Exit(int(bool(journal.faults)))

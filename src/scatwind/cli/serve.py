@@ -8,15 +8,15 @@ import typer
 
 from scatwind.cli.console import complain, say
 from scatwind.errors import ConfigError
-from scatwind.pipeline.interrupts import interruptible
+from scatwind.runtime.interrupts import interruptible
 
 
 def serve(
     config: Annotated[Path, typer.Argument(metavar="CONFIG", help="A TOML file with a [schedule].")],
 ) -> None:
     """Run a flow on a schedule, until stopped. Each run reads the configuration again."""
+    from scatwind.archive.settings import flow_settings
     from scatwind.flows.schedule import run_apart, ticks
-    from scatwind.pipeline.batch.settings import flow_settings
 
     settings = flow_settings(config)
     if settings.schedule is None:

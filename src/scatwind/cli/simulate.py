@@ -52,7 +52,7 @@ def simulate(
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="The same seed gives the same noise.")] = 0,
 ) -> None:
     """Simulate a swath, labelled with its true wind."""
-    from scatwind.pipeline.products.simulated import write_simulated
+    from scatwind.pipeline.simulate import write_simulated
 
     say(
         write_simulated(

@@ -33,8 +33,8 @@ def train(
 
     settings = read_train_settings(config, out=out, background=background or ())
 
-    from scatwind.pipeline.executor import executor
     from scatwind.pipeline.training import models, outputs
+    from scatwind.runtime.executor import executor
 
     faults: list[Exception] = []
 

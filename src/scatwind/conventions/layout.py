@@ -4,14 +4,19 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+import xarray as xr
 
 from scatwind.conventions.arrays import BoolArray, FloatArray, TimeArray
+from scatwind.conventions.chunks import in_memory
 from scatwind.conventions.sphere import distance_km
+from scatwind.conventions.swath import TABLE
 
 NOMINAL_SPACING_KM = 25.0
 ROW_GAP_SPACINGS = 1.6  # one lost row doubles the step
 NADIR_GAP_SPACINGS = 3.0
 TIME_GAP_S = 15.0  # four rows at 25 km
+SPACING_STEP_KM = 0.5
+MEASURED_ROWS = 64
 
 
 @dataclass(frozen=True)
@@ -37,11 +42,35 @@ def _median(values: FloatArray, default: float) -> float:
     return float(np.median(known)) if known.size else default
 
 
+def _steps_km(lat: FloatArray, lon: FloatArray) -> FloatArray:
+    """From each row of positions to the next."""
+    return distance_km(lat[:-1], lon[:-1], lat[1:], lon[1:])
+
+
+def measure_spacing_km(lat: FloatArray, lon: FloatArray) -> float:
+    """The distance between neighbouring cells, to half a kilometre, from positions (row, cell).
+
+    Only the first rows that have positions are read, so lazy ones cost little.
+    """
+    for first in range(0, len(lat), MEASURED_ROWS):
+        some = in_memory(lat[first : first + MEASURED_ROWS], lon[first : first + MEASURED_ROWS])
+        spacing = _median(_steps_km(*map(np.transpose, some)), _median(_steps_km(*some), 0))
+        if spacing >= SPACING_STEP_KM:
+            return SPACING_STEP_KM * round(spacing / SPACING_STEP_KM)
+    return NOMINAL_SPACING_KM
+
+
+def spacing_of(dataset: xr.Dataset) -> float:
+    """The cell spacing, in km, of a swath or of Level 2."""
+    if dataset.attrs.get("layout") == TABLE:
+        return NOMINAL_SPACING_KM
+    return measure_spacing_km(*(dataset.variables[name].data for name in ("lat", "lon")))
+
+
 def find_layout(lat: FloatArray, lon: FloatArray, row_time: TimeArray) -> Layout:
     """Find the layout from the positions, (row, cell), and times, (row,), which may have holes."""
-    across = np.fmin.reduce(distance_km(lat[:, :-1], lon[:, :-1], lat[:, 1:], lon[:, 1:]), 0, initial=np.nan)
-    along = np.fmin.reduce(distance_km(lat[:-1], lon[:-1], lat[1:], lon[1:]), 1, initial=np.nan)
-    spacing = _median(across, _median(along, NOMINAL_SPACING_KM))
+    across, along = (np.fmin.reduce(_steps_km(*at), 1, initial=np.nan) for at in ((lat.T, lon.T), (lat, lon)))
+    spacing = measure_spacing_km(lat, lon)
     step_s = abs(np.diff(row_time) / np.timedelta64(1, "s"))
     late = step_s > max(TIME_GAP_S, 4 * _median(step_s, 0))
     far = along > ROW_GAP_SPACINGS * max(spacing, min(_median(along, spacing), 2 * spacing))

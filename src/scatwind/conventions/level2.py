@@ -23,7 +23,7 @@ TIME_UNITS = "seconds since 1990-01-01 00:00:00"
 
 
 @dataclass(frozen=True)
-class Field:
+class PackedField:
     """How one variable is described and packed."""
 
     long_name: str
@@ -49,37 +49,50 @@ class Field:
 
 _ALIASES, _KERNELS = (*GRID, ALIAS), (KERNEL, *GRID)
 FIELDS = {
-    "lat": Field("latitude", "degrees_north", 1e-5, "latitude", dtype="int32"),
-    "lon": Field("longitude", "degrees_east", 1e-5, "longitude", dtype="int32"),
-    "wvc_index": Field("cross track wind vector cell number", "1", None),
-    "model_speed": Field("model wind speed at 10 m", "m s-1", 0.01, "wind_speed"),
-    "model_dir": Field("model wind direction at 10 m", "degree", 0.1, "wind_to_direction"),
-    "ice_prob": Field("ice probability", "1", 0.001),
-    "ice_age": Field("ice age (a-parameter), in dB", "1", 0.01),
-    "wind_speed": Field("equivalent-neutral wind speed at 10 m", "m s-1", 0.01, "wind_speed"),
-    "wind_dir": Field("wind direction at 10 m", "degree", 0.1, "wind_to_direction"),
-    "bs_distance": Field("backscatter distance", "1", 0.1),
-    "selected_alias": Field("index, from 0, of the alias nearest the wind", "1", None, dtype="int8"),
-    "wind_dir_confidence": Field("probability that wind_dir is within 90 degrees of the truth", "1", 1e-4),
-    "wind_speed_uncertainty": Field("standard deviation of wind_speed, given the choice", "m s-1", 0.01),
-    "wind_dir_uncertainty": Field("standard deviation of wind_dir, given the choice", "degree", 0.1),
-    "alias_speed": Field("wind speed of each alias", "m s-1", 0.01, "wind_speed", _ALIASES),
-    "alias_dir": Field("wind direction of each alias", "degree", 0.1, "wind_to_direction", _ALIASES),
-    "alias_probability": Field("mass of the cell's density around each alias", "1", 0.0001, dims=_ALIASES),
-    "first_residual": Field("signed distance to the model function at the first alias, in dB", "1", 0.002),
-    "second_residual": Field("signed distance to the model function at the second alias, in dB", "1", 0.002),
-    "ice_evidence": Field("log-likelihood ratio of ice to water, from this cell alone", "1", 0.01),
-    "mid_incidence": Field("incidence angle of the mid beam", "degree", 0.01),
-    "mid_azimuth": Field("look azimuth of the mid beam, clockwise from north", "degree", 0.02),
-    "kernel_weight": Field("weight of each kernel of the cell's density", "1", 0.0001, dims=_KERNELS),
-    "kernel_dir": Field("direction at the centre of each kernel", "degree", 0.02, dims=_KERNELS),
-    "kernel_width": Field("width of each kernel in direction", "degree", 0.02, dims=_KERNELS),
-    "kernel_speed": Field("mean speed at the centre of each kernel", "m s-1", 0.01, dims=_KERNELS),
-    "kernel_speed_slope": Field(
+    "lat": PackedField("latitude", "degrees_north", 1e-5, "latitude", dtype="int32"),
+    "lon": PackedField("longitude", "degrees_east", 1e-5, "longitude", dtype="int32"),
+    "wvc_index": PackedField("cross track wind vector cell number", "1", None),
+    "model_speed": PackedField("model wind speed at 10 m", "m s-1", 0.01, "wind_speed"),
+    "model_dir": PackedField("model wind direction at 10 m", "degree", 0.1, "wind_to_direction"),
+    "ice_prob": PackedField("ice probability", "1", 0.001),
+    "ice_age": PackedField("ice age (a-parameter), in dB", "1", 0.01),
+    "wind_speed": PackedField("equivalent-neutral wind speed at 10 m", "m s-1", 0.01, "wind_speed"),
+    "wind_dir": PackedField("wind direction at 10 m", "degree", 0.1, "wind_to_direction"),
+    "bs_distance": PackedField("backscatter distance", "1", 0.1),
+    "selected_alias": PackedField("index, from 0, of the alias nearest the wind", "1", None, dtype="int8"),
+    "wind_dir_confidence": PackedField(
+        "probability that wind_dir is within 90 degrees of the truth", "1", 1e-4
+    ),
+    "wind_speed_uncertainty": PackedField(
+        "standard deviation of wind_speed, given the choice", "m s-1", 0.01
+    ),
+    "wind_dir_uncertainty": PackedField("standard deviation of wind_dir, given the choice", "degree", 0.1),
+    "alias_speed": PackedField("wind speed of each alias", "m s-1", 0.01, "wind_speed", _ALIASES),
+    "alias_dir": PackedField("wind direction of each alias", "degree", 0.1, "wind_to_direction", _ALIASES),
+    "alias_probability": PackedField(
+        "mass of the cell's density around each alias", "1", 0.0001, dims=_ALIASES
+    ),
+    "first_residual": PackedField(
+        "signed distance to the model function at the first alias, in dB", "1", 0.002
+    ),
+    "second_residual": PackedField(
+        "signed distance to the model function at the second alias, in dB", "1", 0.002
+    ),
+    "ice_evidence": PackedField("log-likelihood ratio of ice to water, from this cell alone", "1", 0.01),
+    "mid_incidence": PackedField("incidence angle of the mid beam", "degree", 0.01),
+    "mid_azimuth": PackedField("look azimuth of the mid beam, clockwise from north", "degree", 0.02),
+    "kernel_weight": PackedField("weight of each kernel of the cell's density", "1", 0.0001, dims=_KERNELS),
+    "kernel_dir": PackedField("direction at the centre of each kernel", "degree", 0.02, dims=_KERNELS),
+    "kernel_width": PackedField("width of each kernel in direction", "degree", 0.02, dims=_KERNELS),
+    "kernel_speed": PackedField("mean speed at the centre of each kernel", "m s-1", 0.01, dims=_KERNELS),
+    "kernel_speed_slope": PackedField(
         "change of mean speed with the sine of the turn", "m s-1", 0.05, dims=_KERNELS
     ),
-    "kernel_speed_sd": Field("standard deviation of speed within each kernel", "m s-1", 0.005, dims=_KERNELS),
+    "kernel_speed_sd": PackedField(
+        "standard deviation of speed within each kernel", "m s-1", 0.005, dims=_KERNELS
+    ),
 }
+NAMES = {*FIELDS, "time", "wvc_quality_flag"}
 
 
 def _time_variable(values: Any) -> xr.Variable:
@@ -121,6 +134,16 @@ def dims_and_dtype(name: str) -> tuple[tuple[str, ...], str]:
     """How a variable is held in memory."""
     unpacked = {"time": "datetime64[ns]", "wvc_quality_flag": "int32"}
     return (GRID, unpacked[name]) if name in unpacked else (FIELDS[name].dims, "float32")
+
+
+def in_order(l2: xr.Dataset) -> xr.Dataset:
+    """The same Dataset, with the dimensions of the layout's variables in the layout's order."""
+    turned = {}
+    for name in NAMES & l2.variables.keys():
+        variable, (dims, _) = l2.variables[name], dims_and_dtype(name)
+        if variable.dims != dims and set(variable.dims) == set(dims):
+            turned[name] = variable.transpose(*dims)
+    return l2.assign(turned) if turned else l2
 
 
 def dataset(arrays: Mapping[str, Any], attrs: Mapping[str, Any]) -> xr.Dataset:

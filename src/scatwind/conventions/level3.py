@@ -13,7 +13,7 @@ import xarray as xr
 
 from scatwind.conventions import level2
 from scatwind.conventions.arrays import FloatArray, TimeArray
-from scatwind.conventions.level2 import COMPRESSION, TIME_UNITS, Field
+from scatwind.conventions.level2 import COMPRESSION, TIME_UNITS, PackedField
 from scatwind.conventions.version import __version__
 
 FORMAT_VERSION = 1
@@ -22,13 +22,13 @@ ASCENDING, DESCENDING = PASS_DIRECTIONS = ("ascending", "descending")
 LIST_SEPARATOR = ", "  # in the attributes that list the inputs' platforms, makers and so on
 
 
-def _short(long_name: str, units: str, scale: float, standard_name: str | None = None) -> Field:
-    return Field(long_name, units, np.float32(scale), standard_name, GRID)  # type: ignore[arg-type]
+def _short(long_name: str, units: str, scale: float, standard_name: str | None = None) -> PackedField:
+    return PackedField(long_name, units, np.float32(scale), standard_name, GRID)  # type: ignore[arg-type]
 
 
-def _long(long_name: str, units: str, scale: float, standard_name: str | None = None) -> Field:
+def _long(long_name: str, units: str, scale: float, standard_name: str | None = None) -> PackedField:
     """For a quantity that spans too many decades, from a calm to a hurricane, to fit 16 bits."""
-    return Field(long_name, units, scale, standard_name, GRID, "int32")
+    return PackedField(long_name, units, scale, standard_name, GRID, "int32")
 
 
 FIELDS = {

@@ -24,7 +24,7 @@ COMPRESSION = {"zlib": True, "complevel": 1, "shuffle": True}
 
 
 @dataclass(frozen=True)
-class Field:
+class SwathField:
     """How one variable is laid out and described."""
 
     dims: tuple[str, ...]
@@ -44,19 +44,21 @@ class Field:
 
 
 FIELDS = {
-    "sigma0": Field(TRIPLETS, "normalised radar cross section", "dB"),
-    "incidence": Field(TRIPLETS, "incidence angle", "degree"),
-    "look_azimuth": Field(TRIPLETS, "azimuth from the radar to the cell, clockwise from north", "degree"),
-    "kp": Field(TRIPLETS, "standard deviation of the noise, as a fraction of sigma0", "1"),
-    "usable": Field(TRIPLETS, "false where the beam is rejected", None, "bool"),
-    "land_fraction": Field(GRID, "largest land fraction of the three beams", "1"),
-    "background_u": Field(GRID, "eastward forecast wind at 10 m", "m s-1"),
-    "background_v": Field(GRID, "northward forecast wind at 10 m", "m s-1"),
-    "reference_u": Field(GRID, "eastward reference wind at 10 m", "m s-1"),
-    "reference_v": Field(GRID, "northward reference wind at 10 m", "m s-1"),
-    "lat": Field(GRID, "latitude", "degrees_north"),
-    "lon": Field(GRID, "longitude", "degrees_east"),
-    "time": Field((ROW,), "time", None, "datetime64[ns]"),
+    "sigma0": SwathField(TRIPLETS, "normalised radar cross section", "dB"),
+    "incidence": SwathField(TRIPLETS, "incidence angle", "degree"),
+    "look_azimuth": SwathField(
+        TRIPLETS, "azimuth from the radar to the cell, clockwise from north", "degree"
+    ),
+    "kp": SwathField(TRIPLETS, "standard deviation of the noise, as a fraction of sigma0", "1"),
+    "usable": SwathField(TRIPLETS, "false where the beam is rejected", None, "bool"),
+    "land_fraction": SwathField(GRID, "largest land fraction of the three beams", "1"),
+    "background_u": SwathField(GRID, "eastward forecast wind at 10 m", "m s-1"),
+    "background_v": SwathField(GRID, "northward forecast wind at 10 m", "m s-1"),
+    "reference_u": SwathField(GRID, "eastward reference wind at 10 m", "m s-1"),
+    "reference_v": SwathField(GRID, "northward reference wind at 10 m", "m s-1"),
+    "lat": SwathField(GRID, "latitude", "degrees_north"),
+    "lon": SwathField(GRID, "longitude", "degrees_east"),
+    "time": SwathField((ROW,), "time", None, "datetime64[ns]"),
 }
 
 

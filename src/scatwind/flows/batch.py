@@ -10,12 +10,12 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.client.schemas.objects import State
 from prefect.states import Completed, Failed
 
-from scatwind.flows.steps import literal, step, tell
-from scatwind.pipeline.batch.faults import Unfinished
-from scatwind.pipeline.batch.journal import Journal
-from scatwind.pipeline.batch.reports import summary_lines
-from scatwind.pipeline.batch.run import open_run
-from scatwind.pipeline.batch.settings import FlowSettings
+from scatwind.archive.faults import Unfinished
+from scatwind.archive.journal import Journal
+from scatwind.archive.reports import summary_lines
+from scatwind.archive.run import open_run
+from scatwind.archive.settings import FlowSettings
+from scatwind.flows.steps import literal, log, step
 
 
 def _is_unfinished(_task: Any, _run: Any, state: State[Any]) -> bool:
@@ -32,7 +32,7 @@ def _stage(settings: FlowSettings, name: str, work: Callable[..., None], *argume
 @flow(name="scatwind-batch", validate_parameters=False, persist_result=False)
 def batch(settings: FlowSettings, reprocess: bool = False, as_of: float | None = None) -> State[Any]:
     """Bring the output tree up to date with the input folder. The run fails if any file did."""
-    journal = Journal(tell)
+    journal = Journal(log)
     with open_run(settings, journal, reprocess=reprocess, as_of=as_of) as run:
         if run is None:
             return Completed(name="Skipped")

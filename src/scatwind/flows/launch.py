@@ -6,11 +6,11 @@ from contextlib import ExitStack
 from importlib import import_module
 from typing import Any
 
+from scatwind.archive.settings import FlowSettings
+from scatwind.archive.workers import started_workers
 from scatwind.errors import ScatwindError
 from scatwind.flows.session import prefect_session
-from scatwind.pipeline.batch.settings import FlowSettings
-from scatwind.pipeline.batch.workers import started_workers
-from scatwind.pipeline.importing import heavy_imports
+from scatwind.runtime.importing import heavy_imports
 
 
 def _succeeded(state: Any) -> bool:

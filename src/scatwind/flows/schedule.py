@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
-from scatwind.pipeline.batch.settings import Schedule
+from scatwind.archive.settings import Schedule
 
 NAP_S = 30.0  # the clock is read this often, as it may be set, or the machine suspended
 STARTING_S = 1.0  # Python prints a traceback if it is interrupted as it starts

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from scatwind.errors import ScatwindError
 from scatwind.flows.temporary_server import LOOPBACK
-from scatwind.pipeline.environment import environment
+from scatwind.runtime.environment import environment
 
 START_TIMEOUT_S = 300.0
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 
-from scatwind.pipeline.batch.faults import as_text
+from scatwind.archive.faults import as_text
 
 Result = TypeVar("Result")
 
@@ -22,10 +22,10 @@ def step(name: str, work: Callable[[], Result], **options: Any) -> Result:
     return call()
 
 
-def tell(level: int, line: str) -> None:
+def log(level: int, line: str) -> None:
     """Log to the Prefect server, and to whoever started the flow."""
     get_run_logger().log(level, "%s", line)
-    logging.getLogger("scatwind").log(level, "%s", line)
+    logging.getLogger("scatwind.flows").log(level, "%s", line)
 
 
 def literal(lines: Iterable[str]) -> str:

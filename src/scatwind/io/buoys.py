@@ -12,7 +12,7 @@ from scatwind.conventions.angles import components
 from scatwind.conventions.arrays import FloatArray, IntArray, TimeArray
 from scatwind.conventions.neutral import profile_gain
 from scatwind.errors import InputError, UsageError
-from scatwind.io.table import Table, read_table
+from scatwind.io.tables.spreadsheet import Table, read_table
 
 REPORT = "report"
 HEIGHTS_M = (0.5, 200.0)  # from a drifter to an oil platform

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from scatwind.errors import CalibrationError, InputError, ModelError, ScatwindError
-from scatwind.io.atomic import atomic_path
+from scatwind.io.files.atomic import atomic_path
 from scatwind.retrieval import stored
 from scatwind.retrieval.calibration import Calibration
 from scatwind.retrieval.model import Model

@@ -8,9 +8,9 @@ import numpy as np
 
 from scatwind.conventions.arrays import FloatArray, TimeArray
 from scatwind.errors import ForecastError
-from scatwind.io.forecast_fields import Field, Quantity
-from scatwind.io.forecast_index import Source, index_source
-from scatwind.io.forecast_timeline import Timeline, frames_of
+from scatwind.io.forecast.fields import GriddedField, Quantity
+from scatwind.io.forecast.index import FieldSource, index_source
+from scatwind.io.forecast.timeline import Timeline, frames_of
 
 REACH = np.timedelta64(3, "D").astype("timedelta64[s]")  # daily analyses come a day or two late
 ICE_SST_K = 272.16
@@ -49,14 +49,14 @@ class Surface:
         return sorted({path for paths in files for path in paths}) if all(files) else []
 
 
-def surface_of(fields: Sequence[Field]) -> Surface | None:
+def surface_of(fields: Sequence[GriddedField]) -> Surface | None:
     ice, sst = (frames_of(fields, quantity) for quantity in (Quantity.ICE, Quantity.SST))
     if not ice and not sst:
         return None
     return Surface(Timeline.of(ice, REACH) if ice else None, Timeline.of(sst, REACH) if sst else None)
 
 
-def open_surface(source: Source) -> Surface:
+def open_surface(source: FieldSource) -> Surface:
     """Index the sea-ice and SST fields of one path or several, a folder, or a Dataset."""
     name, fields = index_source(source)
     surface = surface_of(fields)

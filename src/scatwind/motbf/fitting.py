@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from scatwind.errors import FitError
 from scatwind.motbf.basis import FAMILIES, Family
 from scatwind.motbf.density import ConditionalDensity, Density
+from scatwind.motbf.fitted_tables import FittedTables
 from scatwind.motbf.joint import JointDensity
 from scatwind.motbf.mixture import FitReport
 from scatwind.motbf.observations import Observations
-from scatwind.motbf.solution import Solution
 
 Method = Literal["penalised", "least_squares", "splitting"]
 Interval = tuple[float, float]
@@ -125,7 +125,9 @@ def _fit(kind: type[Fitted], data: Observations, method: Method, family: Family,
     return replace(density, report=FitReport(method, data.count, _log_likelihood(density, data), *details))
 
 
-def _solve(data: Observations, method: Method, family: Family, pieces: Any, *, conditional: bool) -> Solution:
+def _solve(
+    data: Observations, method: Method, family: Family, pieces: Any, *, conditional: bool
+) -> FittedTables:
     # The solvers load SciPy, which using a stored density does not need.
     if method == "penalised":
         from scatwind.motbf.penalised import fit_penalised

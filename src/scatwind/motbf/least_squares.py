@@ -7,10 +7,10 @@ from math import prod
 import numpy as np
 
 from scatwind.motbf.basis import Basis, Family
+from scatwind.motbf.fitted_tables import FittedTables
 from scatwind.motbf.mixture import bic
 from scatwind.motbf.observations import Histogram, Observations
 from scatwind.motbf.quadratic import constrained_fit, one_piece_terms, uniform
-from scatwind.motbf.solution import Solution
 from scatwind.motbf.tensor import Array, gram, transform
 
 # By number of variables: the highest degree tried, the pieces that bound the density, and the counting grid.
@@ -39,7 +39,7 @@ class Candidates:
         self._grid = Histogram(tuple(self.nodes), np.empty(0))
         self._designs = cache(lambda conditional: self._grid.designs(self.bases, conditional=conditional))
 
-    def fit_to_cdf(self, counts: Array) -> Solution:
+    def fit_to_cdf(self, counts: Array) -> FittedTables:
         """Least squares of the CDF to the empirical CDF of counts at the nodes."""
         empirical = transform(counts / counts.sum(), [np.tri(size - 1, size) for size in counts.shape])
         flat = [uniform(basis) for basis in self.bases]
@@ -53,7 +53,7 @@ class Candidates:
 
         return self._best_by_bic(solve, counts, conditional=False)
 
-    def fit_to_ratio(self, counts: Array, joint: Array) -> Solution:
+    def fit_to_ratio(self, counts: Array, joint: Array) -> FittedTables:
         """Least squares of a conditional density to f(x, z) / f(z), at the points."""
         densities = self._designs(False)
         ratio = transform(joint, densities) / transform(joint.sum(axis=0), densities[1:])
@@ -67,7 +67,9 @@ class Candidates:
 
         return self._best_by_bic(solve, counts, conditional=True)
 
-    def score(self, solution: Solution, counts: Array, points: float, *, conditional: bool = False) -> float:
+    def score(
+        self, solution: FittedTables, counts: Array, points: float, *, conditional: bool = False
+    ) -> float:
         """The BIC of a solution, as part of a model that has `points` in all."""
         histogram = self._grid._replace(counts=counts)
         fit = histogram.log_likelihood(solution.coefficients, self._designs(conditional))
@@ -75,13 +77,13 @@ class Candidates:
 
     def _best_by_bic(
         self, solve: Callable[[list[Array]], tuple[Array, int]], counts: Array, *, conditional: bool
-    ) -> Solution:
+    ) -> FittedTables:
         """Climb from the uniform density, raising one degree or all of them, while BIC falls."""
 
         @cache
-        def attempt(degrees: tuple[int, ...]) -> tuple[float, Solution]:
+        def attempt(degrees: tuple[int, ...]) -> tuple[float, FittedTables]:
             table, parameters = solve(list(map(self._terms, self.bases, degrees)))
-            solution = Solution(self.bases, table, parameters, degrees=degrees)
+            solution = FittedTables(self.bases, table, parameters, degrees=degrees)
             return self.score(solution, counts, counts.sum(), conditional=conditional), solution
 
         axes = len(self.bases)
@@ -95,13 +97,13 @@ class Candidates:
         return attempt(best)[1]
 
 
-def fit_to_cdf(data: Observations, family: Family) -> Solution:
+def fit_to_cdf(data: Observations, family: Family) -> FittedTables:
     """The density of one variable, or the joint density of several."""
     candidates = Candidates(data.supports, family)
     return candidates.fit_to_cdf(data.histogram(candidates.nodes).counts)
 
 
-def fit_from_joint(data: Observations, family: Family) -> Solution:
+def fit_from_joint(data: Observations, family: Family) -> FittedTables:
     """The density of the first variable given the rest, by way of their joint density."""
     candidates = Candidates(data.supports, family)
     counts = data.histogram(candidates.nodes).counts

@@ -12,10 +12,10 @@ from scipy.linalg import cho_solve, cholesky
 from scipy.linalg.lapack import dtrtri
 
 from scatwind.motbf.basis import Basis, Family
+from scatwind.motbf.fitted_tables import FittedTables
 from scatwind.motbf.knots import graded_breaks
 from scatwind.motbf.observations import Observations
 from scatwind.motbf.smoothing import Penalty
-from scatwind.motbf.solution import Solution
 from scatwind.motbf.tensor import Array, gram, outer, transform
 
 # Pieces of each variable, by number of variables: the usual ones, then those for a density that is too sharp
@@ -37,7 +37,7 @@ _MAX_HALVINGS = 30
 
 def fit_penalised(
     data: Observations, family: Family, pieces: Sequence[int] | None, *, conditional: bool
-) -> Solution:
+) -> FittedTables:
     defaults = (_CONDITIONAL_PIECES if conditional else _JOINT_PIECES)[len(data.variables)]
     for counts in [pieces] if pieces else defaults:
         problem = _Problem(
@@ -49,7 +49,7 @@ def fit_penalised(
     return solution
 
 
-def _maximise(problem: "_Problem") -> Solution:
+def _maximise(problem: "_Problem") -> FittedTables:
     bases, penalty = problem.bases, problem.penalty
     logits, weights = np.zeros(penalty.roughness.shape[1]), penalty.first_weights()
     for _ in range(_MAX_ITERATIONS):
@@ -59,7 +59,7 @@ def _maximise(problem: "_Problem") -> Solution:
         parameters = float(np.sum(1 - precision * variances))
         if converged := max(gain, evidence_gain) < _TOLERANCE * max(parameters, 1):
             break
-    return Solution(bases, problem.coefficients(logits), parameters, smoothing, converged=converged)
+    return FittedTables(bases, problem.coefficients(logits), parameters, smoothing, converged=converged)
 
 
 def _solve(information: Array, precision: Array, gradient: Array) -> tuple[Array, Array]:

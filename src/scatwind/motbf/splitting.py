@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from scatwind.motbf.basis import Basis, Family
+from scatwind.motbf.fitted_tables import FittedTables
 from scatwind.motbf.least_squares import Candidates
 from scatwind.motbf.observations import POINTS_PER_VARIABLE, Observations
-from scatwind.motbf.solution import Solution
 from scatwind.motbf.tensor import Array
 
 _PARENT_INTERVALS = 64
@@ -19,11 +19,11 @@ Box = tuple[slice, ...]  # of the nodes of each parent
 
 class _Leaf(NamedTuple):
     box: Box
-    solution: Solution
+    solution: FittedTables
     bic: float
 
 
-def fit_by_splitting(data: Observations, family: Family) -> Solution:
+def fit_by_splitting(data: Observations, family: Family) -> FittedTables:
     """Cut a box in two at whichever quintile of a parent lowers BIC most, until none does."""
     candidates = Candidates(data.supports[:1], family)
     nodes = [np.linspace(*ends, _PARENT_INTERVALS + 1) for ends in data.supports[1:]]
@@ -55,7 +55,7 @@ def _cuts(box: Box, counts: Array) -> Iterator[tuple[Box, Box]]:
                 yield (*box[:axis], low, *box[axis + 1 :]), (*box[:axis], high, *box[axis + 1 :])
 
 
-def _assemble(leaves: list[_Leaf], basis: Basis, nodes: list[Array]) -> Solution:
+def _assemble(leaves: list[_Leaf], basis: Basis, nodes: list[Array]) -> FittedTables:
     """One table for all boxes: each parent's functions are the steps between all the cuts along it."""
     table = np.empty((*map(len, nodes), basis.size))
     for leaf in leaves:
@@ -67,4 +67,6 @@ def _assemble(leaves: list[_Leaf], basis: Basis, nodes: list[Array]) -> Solution
     ]
     parameters = sum(leaf.solution.parameters + 1 for leaf in leaves) - 1
     degrees = tuple(leaf.solution.degrees[0] for leaf in leaves)
-    return Solution((basis, *steps), np.moveaxis(table[np.ix_(*starts)], -1, 0), parameters, degrees=degrees)
+    return FittedTables(
+        (basis, *steps), np.moveaxis(table[np.ix_(*starts)], -1, 0), parameters, degrees=degrees
+    )

@@ -1,1 +1,1 @@
-"""The stages joined into what users call."""
+"""What users call: the stages joined, in memory or from files to files."""

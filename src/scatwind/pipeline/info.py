@@ -8,12 +8,11 @@ import xarray as xr
 
 from scatwind.conventions.arrays import BoolArray, FloatArray
 from scatwind.conventions.flags import UNTRUSTED, Flag, flagged
-from scatwind.conventions.instruments import INSTRUMENTS
-from scatwind.conventions.layout import find_layout
+from scatwind.conventions.layout import find_layout, spacing_of
 from scatwind.conventions.swath import TABLE
-from scatwind.io.faults import naming
-from scatwind.io.level2 import as_level2
-from scatwind.io.summary import SwathSummary, load_product, summarise
+from scatwind.io.files.faults import naming
+from scatwind.io.products.level2 import as_level2
+from scatwind.io.products.summary import SwathSummary, load_product, summarise
 
 Facts = dict[str, str]
 KINDS = {"swath": "backscatter", "level2": "Level 2 winds", "level3": "Level 3 winds"}
@@ -61,11 +60,7 @@ def _size(summary: SwathSummary, dataset: xr.Dataset) -> str:
         return f"{summary.rows:,} triplets"
     if summary.kind == "level3":
         return f"{summary.rows:,} latitudes × {summary.cells:,} longitudes"
-    instrument = INSTRUMENTS.get(summary.instrument)
-    spacing_km = instrument and instrument.spacing_km(summary.cells)
-    return f"{summary.rows:,} rows × {summary.cells} cells" + (
-        f", {spacing_km:g} km apart" if spacing_km else ""
-    )
+    return f"{summary.rows:,} rows × {summary.cells} cells, {spacing_of(dataset):g} km apart"
 
 
 def _backscatter(swath: xr.Dataset) -> Facts:

@@ -14,11 +14,11 @@ from scatwind import plot
 from scatwind.conventions import level2, level3
 from scatwind.conventions.version import __version__, require_readable
 from scatwind.errors import InputError, OutputError, UsageError
-from scatwind.io.atomic import atomic_path
-from scatwind.io.content import read_content
-from scatwind.io.faults import naming
-from scatwind.io.netcdf import loaded, netcdf_in_memory
-from scatwind.io.netcdf_structure import is_netcdf
+from scatwind.io.files.atomic import atomic_path
+from scatwind.io.files.content import read_content
+from scatwind.io.files.faults import naming
+from scatwind.io.files.netcdf import loaded, netcdf_in_memory
+from scatwind.io.files.netcdf_structure import is_netcdf
 from scatwind.plot.choices import Format
 from scatwind.plot.fields import objections
 from scatwind.plot.sources import require_kind
@@ -68,7 +68,7 @@ def open_drawable(path: Path) -> xr.Dataset:
     """A swath, Level 2 or Level 3, whichever the file holds."""
     dataset = _wind_product(path)
     if dataset is None:
-        from scatwind.io.swaths import open_swath  # the readers are slow to import
+        from scatwind.io.swaths.opening import open_swath  # the readers are slow to import
 
         dataset = open_swath(path)
     dataset.encoding["source"] = str(path)

@@ -7,7 +7,7 @@ import numpy as np
 from scatwind.conventions.arrays import TimeArray
 from scatwind.conventions.level3 import ASCENDING, DESCENDING, LIST_SEPARATOR
 from scatwind.conventions.version import __version__
-from scatwind.plot.sources import Source
+from scatwind.plot.sources import Drawable
 
 SEPARATOR = "  ·  "
 
@@ -41,7 +41,7 @@ def period_text(times: TimeArray) -> str:
     return f"{start} to {end.removeprefix(start.split()[0]).strip()} UTC"
 
 
-def when_text(sources: Sequence[Source], times: TimeArray) -> str:
+def when_text(sources: Sequence[Drawable], times: TimeArray) -> str:
     """The period of these times; for grids, also which passes went into them, and how."""
     attrs = [source.dataset.attrs for source in sources]
     if all(source.is_mean for source in sources) and not np.isnat(times).all():
@@ -52,11 +52,11 @@ def when_text(sources: Sequence[Source], times: TimeArray) -> str:
     return period_text(times) + (f", {passes.pop()} passes" if passes in ({ASCENDING}, {DESCENDING}) else "")
 
 
-def instruments_text(sources: Sequence[Source]) -> str:
+def instruments_text(sources: Sequence[Drawable]) -> str:
     return _listed(source.label for source in sources)
 
 
-def credit_text(sources: Sequence[Source], *more: str) -> str:
+def credit_text(sources: Sequence[Drawable], *more: str) -> str:
     """The files, their maker, and the program that drew them."""
     files = list(dict.fromkeys(source.file_name for source in sources if source.file_name))
     attrs = (source.dataset.attrs for source in sources)

@@ -15,7 +15,7 @@ from scatwind.conventions.arrays import BoolArray, FloatArray, TimeArray
 from scatwind.conventions.flags import UNTRUSTED, Flag
 from scatwind.plot import captions
 from scatwind.plot.classes import PLAIN_GAPS
-from scatwind.plot.fields import Field, read_field
+from scatwind.plot.fields import MapField, read_field
 from scatwind.plot.graticule import draw_graticule
 from scatwind.plot.grid_sheet import GridSheet
 from scatwind.plot.land import draw_land
@@ -34,7 +34,7 @@ from scatwind.plot.page import (
 )
 from scatwind.plot.passes import in_passes, span_in_view, time_span
 from scatwind.plot.sheets import Sheet
-from scatwind.plot.sources import Source
+from scatwind.plot.sources import Drawable
 from scatwind.plot.swath_sheet import swath_sheets
 from scatwind.plot.thinning import pick
 from scatwind.plot.vectors import Pen
@@ -58,20 +58,20 @@ _CIRCLE = Path(0.5 + np.divide(Path.unit_regular_polygon(180).vertices, 2))  # c
 GAPS_Z, LAND_Z, CELLS_Z, GRATICULE_Z, COAST_Z, NOTE_Z = 1, 2, 3, 4, 5, 10
 
 
-def coloured_values(field: Field, source: Source) -> FloatArray:
+def coloured_values(field: MapField, source: Drawable) -> FloatArray:
     """The field, NaN in every cell that gets no colour."""
     values = read_field(field, source)
     return np.where(source.flagged(UNTRUSTED), np.nan, values) if field.hides_rejected else values
 
 
-def _sheets(source: Source, view: View, pixels: tuple[int, int]) -> list[Sheet]:
+def _sheets(source: Drawable, view: View, pixels: tuple[int, int]) -> list[Sheet]:
     return [GridSheet(source, view, pixels)] if source.kind == "Level 3" else list(swath_sheets(source, view))
 
 
 class Chart:
     """`values` holds each source's `coloured_values`. Where passes overlap, the later lies on top."""
 
-    def __init__(self, view: View, field: Field, values: dict[Source, FloatArray]) -> None:
+    def __init__(self, view: View, field: MapField, values: dict[Drawable, FloatArray]) -> None:
         self.view, self.field, self.values = view, field, values
         self.units_per_inch = max(view.width / LARGEST_MAP_IN[0], view.height / LARGEST_MAP_IN[1])
         width, height = view.width / self.units_per_inch, view.height / self.units_per_inch
@@ -128,7 +128,7 @@ class Chart:
         return CELLS_Z + self.sheets.index(sheet) / len(self.sheets)
 
     @cached_property
-    def coloured(self) -> dict[Source, BoolArray]:
+    def coloured(self) -> dict[Drawable, BoolArray]:
         return {source: np.isfinite(values) for source, values in self.values.items()}
 
     def pen(self, spacing_in: float) -> Pen:

@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 from scatwind.conventions.arrays import FloatArray
 from scatwind.conventions.flags import UNTRUSTED, Flag
 from scatwind.plot.page import MUTED
-from scatwind.plot.sources import Source
+from scatwind.plot.sources import Drawable
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Classes:
 
     members: tuple[CellClass, ...]
 
-    def of(self, source: Source) -> FloatArray:
+    def of(self, source: Drawable) -> FloatArray:
         """Each cell's index in `members`; NaN where a grid is empty."""
         index = np.full(source.shape, len(self.members) - 1, dtype=np.float32)
         for number, member in reversed(list(enumerate(self.members))):

@@ -26,7 +26,7 @@ from scatwind.plot.page import (
     TEXT_PT,
     Page,
 )
-from scatwind.plot.sources import Source, as_sources
+from scatwind.plot.sources import Drawable, as_sources
 
 DENSITY, CHOSEN, FORECAST = "#2a788e", "#d81b3c", "#5d6875"
 WIDTH_IN, COMPASS_IN, POINTS_IN = 6.6, 4.4, 0.35
@@ -37,7 +37,7 @@ COMPASS_POINTS = ("N", "NE", "E", "SE", "S", "SW", "W", "NW")
 NEAREST_CELL_KM = 100.0
 
 
-def _with_densities(l2: xr.Dataset) -> Source:
+def _with_densities(l2: xr.Dataset) -> Drawable:
     [source, *_] = as_sources(l2)
     if source.kind != "Level 2" or not source.has("alias_dir", "kernel_weight"):
         raise InputError(f"{source.name}: holds no densities; give what `retrieve` or `invert` made")

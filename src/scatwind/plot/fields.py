@@ -21,16 +21,16 @@ from scatwind.errors import InputError
 from scatwind.plot import quantities
 from scatwind.plot.choices import Beam, FieldName, Units
 from scatwind.plot.classes import FLAGS, GAPS, GREY_GAPS, PLAIN_GAPS, Classes
-from scatwind.plot.sources import Source, as_sources
+from scatwind.plot.sources import Drawable, as_sources
 
 PER_SECOND_SHOWN = 1e5
 MOST_OFF_SCALE = 0.01  # of the cells in view
 
 
 @dataclass(frozen=True)
-class Field:
+class MapField:
     title: str
-    read: Callable[[Source], FloatArray | None]
+    read: Callable[[Drawable], FloatArray | None]
     label: str = ""
     colour_map: str | Colormap = "viridis"
     limits: tuple[float, float] = (0, 1)
@@ -56,7 +56,7 @@ class Field:
         return Colorizer(self.colour_map, Normalize(low, top))
 
 
-def _flag_classes(source: Source) -> FloatArray | None:
+def _flag_classes(source: Drawable) -> FloatArray | None:
     return FLAGS.of(source) if source.has("wvc_quality_flag") else None
 
 
@@ -65,10 +65,10 @@ def _part_of(name: str, start: float, stop: float) -> Colormap:
     return ListedColormap(colormaps[name](np.linspace(start, stop, 256)))
 
 
-def catalogue(*, units: Units = "m/s", beam: Beam = "mid") -> dict[FieldName, Field]:
+def catalogue(*, units: Units = "m/s", beam: Beam = "mid") -> dict[FieldName, MapField]:
     factor, round_factor = (quantities.KNOTS_PER_M_S, 2) if units == "knots" else (1.0, 1)
 
-    speed = Field(
+    speed = MapField(
         "Wind at 10 m",
         quantities.speed,
         f"Wind speed ({units})",
@@ -78,11 +78,11 @@ def catalogue(*, units: Units = "m/s", beam: Beam = "mid") -> dict[FieldName, Fi
         dark=True,
         wider_tops=(40 * round_factor, 50 * round_factor),
     )
-    signed = partial(Field, colour_map="RdBu_r", extend="both", gaps=PLAIN_GAPS)
+    signed = partial(MapField, colour_map="RdBu_r", extend="both", gaps=PLAIN_GAPS)
     derivative = partial(signed, limits=(-10, 10), factor=PER_SECOND_SHOWN)
     return {
         "speed": speed,
-        "confidence": Field(
+        "confidence": MapField(
             "Confidence in the wind direction",
             partial(quantities.stored, name="wind_dir_confidence"),
             "Probability that the direction is within 90° of the truth",
@@ -90,8 +90,8 @@ def catalogue(*, units: Units = "m/s", beam: Beam = "mid") -> dict[FieldName, Fi
             (0.5, 1),
             "min",
         ),
-        "flags": Field("Quality flags", _flag_classes, hides_rejected=False, classes=FLAGS),
-        "ice": Field(
+        "flags": MapField("Quality flags", _flag_classes, hides_rejected=False, classes=FLAGS),
+        "ice": MapField(
             "Sea ice",
             partial(quantities.stored, name="ice_prob"),
             "Probability of ice",
@@ -100,7 +100,7 @@ def catalogue(*, units: Units = "m/s", beam: Beam = "mid") -> dict[FieldName, Fi
             gaps=PLAIN_GAPS,
             hides_rejected=False,
         ),
-        "sigma0": Field(
+        "sigma0": MapField(
             f"Backscatter, {beam} beam",
             partial(quantities.sigma0_db, beam=beam),
             "σ0 (dB)",
@@ -111,7 +111,7 @@ def catalogue(*, units: Units = "m/s", beam: Beam = "mid") -> dict[FieldName, Fi
         ),
         "curl": derivative("Curl of the wind", quantities.curl, "Curl (10⁻⁵ s⁻¹), positive anticlockwise"),
         "divergence": derivative("Divergence of the wind", quantities.divergence, "Divergence (10⁻⁵ s⁻¹)"),
-        "difference": Field(
+        "difference": MapField(
             "Wind minus forecast",
             quantities.vector_difference,
             f"Length of the vector difference ({units})",
@@ -137,7 +137,7 @@ def catalogue(*, units: Units = "m/s", beam: Beam = "mid") -> dict[FieldName, Fi
     }
 
 
-def usual_field(sources: Sequence[Source]) -> FieldName:
+def usual_field(sources: Sequence[Drawable]) -> FieldName:
     """Speed, except for a swath, and for aliases among which nothing has been chosen."""
     if all(source.kind == "swath" for source in sources):
         return "sigma0"
@@ -148,7 +148,7 @@ def usual_field(sources: Sequence[Source]) -> FieldName:
     return "speed"
 
 
-def read_field(field: Field, source: Source) -> FloatArray:
+def read_field(field: MapField, source: Drawable) -> FloatArray:
     """The field in the unit shown."""
     if source.dataset.attrs.get("layout") == TABLE:
         raise InputError(f"{source.name}: is a table of unrelated triplets; a map needs a swath or a grid")
@@ -167,7 +167,7 @@ def objections(datasets: Sequence[xr.Dataset], field: FieldName | None) -> list[
     sources = [as_sources(dataset)[0] for dataset in datasets]
     shown = catalogue()[field or usual_field(sources)]
 
-    def objection(source: Source) -> InputError | None:
+    def objection(source: Drawable) -> InputError | None:
         try:
             read_field(shown, source)
         except InputError as fault:

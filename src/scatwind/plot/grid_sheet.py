@@ -11,7 +11,7 @@ from matplotlib.colorizer import Colorizer
 from scatwind.conventions.angles import compass_deg, turn_deg
 from scatwind.conventions.arrays import BoolArray, FloatArray, IntArray
 from scatwind.plot.sheets import Lattice
-from scatwind.plot.sources import Source
+from scatwind.plot.sources import Drawable
 from scatwind.plot.views import View
 
 USUAL_GRID_STEP_DEG = 0.25
@@ -27,7 +27,7 @@ def _step_deg(axis: FloatArray) -> float:
 class GridSheet:
     """A regular grid, looked up at each pixel of the map: the cost is the picture's, not the grid's."""
 
-    source: Source
+    source: Drawable
     view: View
     pixels: tuple[int, int]
 

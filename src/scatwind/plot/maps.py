@@ -12,7 +12,7 @@ from scatwind.errors import UsageError
 from scatwind.plot.chart import Chart, coloured_values
 from scatwind.plot.choices import Beam, FieldName, Region, Units, Vectors, ViewName, require_choice
 from scatwind.plot.fields import catalogue, usual_field
-from scatwind.plot.sources import Source, as_sources
+from scatwind.plot.sources import Drawable, as_sources
 from scatwind.plot.views import View, framing_view, named_view, region_view
 
 #: Inches between vectors. On the globe they are closer, since a swath is only a few millimetres wide.
@@ -22,7 +22,7 @@ WITH_VECTORS: tuple[FieldName, ...] = ("speed", "confidence", "difference", "ali
 FRAMING_POINTS = 20_000
 
 
-def _framing(values: dict[Source, FloatArray]) -> View:
+def _framing(values: dict[Drawable, FloatArray]) -> View:
     """The view of the cells that have a colour, or of all cells if none has."""
     placed = {source: np.isfinite(source.lat + source.lon) for source in values}
     coloured = {source: placed[source] & np.isfinite(values[source]) for source in values}

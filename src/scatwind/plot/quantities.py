@@ -6,21 +6,21 @@ from scatwind.conventions.angles import components, speed_and_direction
 from scatwind.conventions.arrays import FloatArray
 from scatwind.conventions.flags import UNTRUSTED
 from scatwind.conventions.instruments import BEAMS
-from scatwind.plot.sources import Source
+from scatwind.plot.sources import Drawable
 from scatwind.retrieval.kinematics import curl_and_divergence
 
 KNOTS_PER_M_S = 3600 / 1852
 
 
-def stored(source: Source, name: str) -> FloatArray | None:
+def stored(source: Drawable, name: str) -> FloatArray | None:
     return source.values(name) if source.has(name) else None
 
 
-def speed(source: Source) -> FloatArray | None:
+def speed(source: Drawable) -> FloatArray | None:
     return stored(source, "wind_speed")
 
 
-def alias_speed(source: Source) -> FloatArray | None:
+def alias_speed(source: Drawable) -> FloatArray | None:
     """The chosen wind's speed, or the most probable alias's where none is chosen."""
     if not source.has("alias_speed", "alias_dir", "alias_probability"):
         return None
@@ -28,7 +28,7 @@ def alias_speed(source: Source) -> FloatArray | None:
     return np.where(np.isnan(chosen), source.values("alias_speed")[..., 0], chosen)
 
 
-def sigma0_db(source: Source, beam: str) -> FloatArray | None:
+def sigma0_db(source: Drawable, beam: str) -> FloatArray | None:
     if source.kind != "swath":
         return None
     index = BEAMS.index(beam)
@@ -38,7 +38,7 @@ def sigma0_db(source: Source, beam: str) -> FloatArray | None:
     return np.where(source.values("usable")[..., index], values, np.nan) if source.has("usable") else values
 
 
-def forecast(source: Source) -> tuple[FloatArray, FloatArray] | None:
+def forecast(source: Drawable) -> tuple[FloatArray, FloatArray] | None:
     """The forecast's speed, and the direction blown towards."""
     if source.has("model_speed", "model_dir"):
         return source.values("model_speed"), source.values("model_dir")
@@ -49,35 +49,35 @@ def forecast(source: Source) -> tuple[FloatArray, FloatArray] | None:
     return None
 
 
-def _wind_components(source: Source) -> tuple[FloatArray, FloatArray]:
+def _wind_components(source: Drawable) -> tuple[FloatArray, FloatArray]:
     if source.has("eastward_wind", "northward_wind"):  # in a mean, these are shorter than the mean speed
         return source.values("eastward_wind"), source.values("northward_wind")
     return components(*source.wind)
 
 
-def vector_difference(source: Source) -> FloatArray | None:
+def vector_difference(source: Drawable) -> FloatArray | None:
     if (model := forecast(source)) is None:
         return None
     (u, v), (model_u, model_v) = _wind_components(source), components(*model)
     return np.hypot(u - model_u, v - model_v)
 
 
-def speed_difference(source: Source) -> FloatArray | None:
+def speed_difference(source: Drawable) -> FloatArray | None:
     """Of the two vectors' lengths, so that a mean wind and a mean forecast are compared alike."""
     model = forecast(source)
     return None if model is None else np.hypot(*_wind_components(source)) - model[0]
 
 
-def _derivative(source: Source, index: int, level3_name: str) -> FloatArray | None:
+def _derivative(source: Drawable, index: int, level3_name: str) -> FloatArray | None:
     if source.kind != "Level 2":
         return stored(source, level3_name)
     u, v = np.where(source.flagged(UNTRUSTED), np.nan, components(*source.wind))
     return curl_and_divergence(u, v, lat=source.lat, lon=source.lon, layout=source.layout)[index]
 
 
-def curl(source: Source) -> FloatArray | None:
+def curl(source: Drawable) -> FloatArray | None:
     return _derivative(source, 0, "wind_curl")
 
 
-def divergence(source: Source) -> FloatArray | None:
+def divergence(source: Drawable) -> FloatArray | None:
     return _derivative(source, 1, "wind_divergence")

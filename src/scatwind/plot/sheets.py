@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colorizer import Colorizer
 
 from scatwind.conventions.arrays import BoolArray, FloatArray, IntArray
-from scatwind.plot.sources import Source
+from scatwind.plot.sources import Drawable
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Lattice:
 class Sheet(Protocol):
     """Arrays going in and out have the shape of the whole source."""
 
-    source: Source
+    source: Drawable
 
     @property
     def cell_size(self) -> float:

@@ -26,7 +26,7 @@ DIRECTIONS = ("wind_dir", "wind_to_dir")
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class Drawable:
     """A Dataset whose arrays all come out with its two horizontal dimensions first."""
 
     dataset: xr.Dataset
@@ -116,7 +116,7 @@ def require_kind(dataset: xr.Dataset) -> Kind:
     raise InputError(f"{name}: not a swath, Level 2 or Level 3, so it cannot be drawn")
 
 
-def as_sources(data: xr.Dataset | Iterable[xr.Dataset]) -> list[Source]:
+def as_sources(data: xr.Dataset | Iterable[xr.Dataset]) -> list[Drawable]:
     """One source for each Dataset, or for each time of a Level 3 Dataset that has several."""
     sources = []
     for dataset in data if isinstance(data, Iterable) and not isinstance(data, xr.Dataset) else [data]:
@@ -127,7 +127,7 @@ def as_sources(data: xr.Dataset | Iterable[xr.Dataset]) -> list[Source]:
         # Slices, since a scalar time would make xarray import dask.array.
         for part in [dataset.isel(time=slice(step, step + 1)) for step in steps] or [dataset]:
             lazy = any(variable.chunks for variable in part.variables.values())
-            sources.append(Source(part.compute() if lazy else part, kind))  # one graph for all variables
+            sources.append(Drawable(part.compute() if lazy else part, kind))  # one graph for all variables
     if not sources:
         raise UsageError("nothing to draw: give at least one Dataset")
     return sources

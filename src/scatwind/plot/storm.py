@@ -17,7 +17,7 @@ from scatwind.plot import captions, quantities
 from scatwind.plot.chart import NOTE_BOX, Chart, coloured_values
 from scatwind.plot.choices import STORM_RADIUS_KM, Vectors, require_choice
 from scatwind.plot.classes import GREY_GAPS
-from scatwind.plot.fields import Field
+from scatwind.plot.fields import MapField
 from scatwind.plot.page import INK, PAPER, POINTS_PER_INCH, SMALL_PT, one_line
 from scatwind.plot.sources import as_sources
 from scatwind.plot.thinning import Picks, pick
@@ -42,7 +42,7 @@ COLOURS = {
     75: "#d986e3",
     85: "#ba66d6",
 }
-STORM_SPEED = Field(
+STORM_SPEED = MapField(
     "Wind at 10 m",
     quantities.speed,
     "Wind speed (knots): gale from 34, storm from 50, hurricane force from 64",

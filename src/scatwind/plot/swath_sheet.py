@@ -14,7 +14,7 @@ from scatwind.conventions.angles import turn_deg
 from scatwind.conventions.arrays import BoolArray, FloatArray, IntArray
 from scatwind.conventions.sphere import EARTH_RADIUS_KM, unit_vectors
 from scatwind.plot.sheets import Lattice
-from scatwind.plot.sources import Source
+from scatwind.plot.sources import Drawable
 from scatwind.plot.views import SEAM_DEG, View
 
 MARGIN_CELLS = 4  # a projection may magnify a cell several times
@@ -37,7 +37,7 @@ def _corners(lat: FloatArray, lon: FloatArray, spacing_km: float) -> tuple[Float
     return np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x))
 
 
-def _near(source: Source, view: View, x: FloatArray, y: FloatArray) -> BoolArray:
+def _near(source: Drawable, view: View, x: FloatArray, y: FloatArray) -> BoolArray:
     """A cell whose centre is just outside the view still shows in part."""
     return view.shows(x, y, MARGIN_CELLS * 1000 * source.layout.spacing_km)
 
@@ -52,7 +52,7 @@ def _every(size: int, stride: int) -> IntArray:
 class SwathSheet:
     """Consecutive rows of a swath. `x` and `y` are their cells' centres."""
 
-    source: Source
+    source: Drawable
     view: View
     rows: slice
     x: FloatArray
@@ -120,7 +120,7 @@ class SwathSheet:
         return Lattice(index, self.source.lat[index], self.source.lon[index], stride * self.cell_size)
 
 
-def swath_sheets(source: Source, view: View) -> Iterator[SwathSheet]:
+def swath_sheets(source: Drawable, view: View) -> Iterator[SwathSheet]:
     """One sheet for each stretch of rows that comes into view."""
     x, y = view.project(source.lat, source.lon)
     near = _near(source, view, x, y).sum(axis=1) > 0

@@ -8,7 +8,7 @@ import numpy as np
 
 from scatwind.conventions.arrays import BoolArray, FloatArray
 from scatwind.plot.sheets import Lattice, Sheet
-from scatwind.plot.sources import Source
+from scatwind.plot.sources import Drawable
 from scatwind.plot.views import View
 
 
@@ -16,9 +16,9 @@ from scatwind.plot.views import View
 class Picks:
     """Some cells of several sheets."""
 
-    parts: list[tuple[Source, Lattice]]
+    parts: list[tuple[Drawable, Lattice]]
 
-    def gather(self, read: Callable[[Source], Any]) -> Any:
+    def gather(self, read: Callable[[Drawable], Any]) -> Any:
         return np.concatenate([read(source)[lattice.index] for source, lattice in self.parts])
 
     @property
@@ -28,7 +28,7 @@ class Picks:
 
 
 def pick(
-    view: View, passes: Sequence[Sequence[Sheet]], coloured: Mapping[Source, BoolArray], spacing: float
+    view: View, passes: Sequence[Sequence[Sheet]], coloured: Mapping[Drawable, BoolArray], spacing: float
 ) -> Picks:
     """Coloured cells in view, `spacing` map units apart, without those that a later pass covers."""
     size = max(spacing / 2, *(1.5 * sheet.cell_size for sheets in passes for sheet in sheets))

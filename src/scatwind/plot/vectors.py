@@ -14,7 +14,7 @@ from matplotlib.path import Path
 from scatwind.conventions.arrays import FloatArray
 from scatwind.plot import quantities
 from scatwind.plot.page import INK, PAPER, POINTS_PER_INCH
-from scatwind.plot.sources import Source
+from scatwind.plot.sources import Drawable
 from scatwind.plot.thinning import Picks
 from scatwind.plot.views import View
 
@@ -87,7 +87,7 @@ class Pen:
                 gid=name,
             )
 
-    def _wind(self, name: str, read: Callable[[Source], Any], style: str, colour: str) -> list[Artist]:
+    def _wind(self, name: str, read: Callable[[Drawable], Any], style: str, colour: str) -> list[Artist]:
         speed = self.picks.gather(lambda source: read(source)[0])
         to_deg = self.picks.gather(lambda source: read(source)[1])
         if not np.isfinite(speed + to_deg).any():

@@ -15,6 +15,7 @@ from numpy import float32
 
 from scatwind.conventions.angles import compass_deg
 from scatwind.conventions.arrays import FloatArray, IntArray
+from scatwind.conventions.instruments import INSTRUMENTS
 from scatwind.conventions.level2 import MAX_ALIASES
 from scatwind.retrieval import noise, stored
 from scatwind.retrieval.compiled import compiled, inlined
@@ -33,9 +34,8 @@ NAME = "mle"
 LOG_Z_PER_DB = float32(0.625 * np.log(10) / 10)
 DIRECTIONS = 2 * (len(TABLE_PHI_DEG) - 1)  # the search steps round the circle as the table does
 STEP_DEG = 360 / DIRECTIONS
-#: An alias's probability is proportional to exp(−normalised misfit / this).
-MISFIT_SCALE = {"ascat": 1.5, "ers": 2.0}
 WIDEST_DEG, SPEED_SD_LIMITS = 60.0, (0.02, 20.0)
+
 
 _SPEEDS, _PHIS = len(TABLE_SPEED), DIRECTIONS + 1
 _ROOT_SPEED_STEP = np.diff(np.sqrt(TABLE_SPEED))[0]
@@ -209,7 +209,9 @@ class TableSearch:
         to_deg = compass_deg(triplets.look_azimuth_deg[:, 1] + 180 + STEP_DEG * found.turn)
 
         variance = _expected_misfit(z, triplets.kp, speed[0])
-        probability = np.exp((found.misfit[0] - found.misfit) / (MISFIT_SCALE[self.instrument] * variance))
+        probability = np.exp(
+            (found.misfit[0] - found.misfit) / (INSTRUMENTS[self.instrument].misfit_scale * variance)
+        )
         probability /= np.nansum(probability, 0)
         shapes = (
             to_deg,

@@ -13,6 +13,7 @@ from numpy.polynomial.polynomial import polyval
 
 from scatwind.conventions.angles import turn_deg
 from scatwind.conventions.arrays import FloatArray
+from scatwind.conventions.instruments import INSTRUMENTS
 from scatwind.conventions.level2 import MAX_SPEED
 
 # The nodes of `ModelFunction.table_db`. Speeds are even in their square root, since σ0 bends most at low
@@ -111,12 +112,8 @@ def model_function_from_dict(values: dict[str, Any]) -> ModelFunction:
     return Cmod7(values["linear"]) if "linear" in values else NAMED[values["name"]]
 
 
-#: KNMI's "CMOD6" polynomial in incidence, constant term first.
-ASCAT_OFFSET_DB = (1.00557711e-2, 2.63968952e-2, -1.36487705e-3, 2.33507248e-5, 1.20736387e-7, -4.60930473e-9)
-
-
 def incidence_offset_db(instrument: str, function: ModelFunction, incidence_deg: FloatArray) -> FloatArray:
     """How far the instrument reads above the model function. CMOD7 has ASCAT's offset built in."""
-    if instrument != "ascat" or function.name == Cmod7.name:
+    if function.name == Cmod7.name:
         return np.zeros_like(incidence_deg)
-    return polyval(incidence_deg, np.array(ASCAT_OFFSET_DB, dtype=incidence_deg.dtype))
+    return polyval(incidence_deg, np.array(INSTRUMENTS[instrument].offset_db, dtype=incidence_deg.dtype))

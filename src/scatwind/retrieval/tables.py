@@ -11,7 +11,7 @@ import numpy as np
 
 from scatwind import motbf
 from scatwind.conventions.arrays import FloatArray, IntArray
-from scatwind.conventions.instruments import ASCAT
+from scatwind.conventions.instruments import INSTRUMENTS
 from scatwind.conventions.version import require_readable
 from scatwind.errors import FitError, ModelError
 from scatwind.retrieval import quality
@@ -93,5 +93,7 @@ def tables_of(inverter: Inverter) -> Tables:
     if inverter.tables:
         return Tables.from_dict(inverter.tables)
     # Residuals from a calibrated model function are unlike those from the plain one.
-    calibrated = inverter.instrument == ASCAT.name and isinstance(inverter.function, Departed)
-    return shipped_tables("metop" if calibrated else inverter.instrument)
+    calibrated = (
+        isinstance(inverter.function, Departed) and INSTRUMENTS[inverter.instrument].calibrated_tables
+    )
+    return shipped_tables(calibrated or inverter.instrument)

@@ -7,7 +7,7 @@ import scatwind
 from scatwind.errors import CalibrationError
 from scatwind.io.fitted import load_calibration
 from scatwind.pipeline.calibration.fit import calibrate
-from scatwind.pipeline.simulation.swaths import simulate
+from scatwind.simulation.swaths import simulate
 
 INJECTED_DB = 0.3 * np.sin(np.arange(19)[:, None] / 3 + 2 * np.arange(3)) + 0.1
 

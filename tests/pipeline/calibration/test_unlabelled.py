@@ -5,12 +5,12 @@ import scatwind
 from scatwind.errors import CalibrationError
 from scatwind.pipeline.calibration import unlabelled
 from scatwind.pipeline.calibration.fit import calibrate
-from scatwind.pipeline.scenes.errors import model_error
-from scatwind.pipeline.simulation.swaths import simulate
-from scatwind.pipeline.simulation.weather import prevailing
 from scatwind.pipeline.validation import validate
 from scatwind.retrieval.calibration import METOP, shipped_calibration
 from scatwind.retrieval.model import shipped_model
+from scatwind.simulation.scenes.errors import model_error
+from scatwind.simulation.swaths import simulate
+from scatwind.simulation.weather import prevailing
 
 DEPARTED = model_error(2.0, np.random.default_rng(3), with_speed=False)
 

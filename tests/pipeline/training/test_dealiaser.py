@@ -3,11 +3,12 @@ import pytest
 import torch
 from support.forecasts import forecast_dataset
 
+from scatwind import invert
 from scatwind.conventions.instruments import ERS
 from scatwind.dealias.prior import PriorNetwork
-from scatwind.pipeline.scenes.large_scale import read_analyses
-from scatwind.pipeline.scenes.passes import Conditions, simulated_pass
 from scatwind.pipeline.training import dealiaser
+from scatwind.simulation.scenes.large_scale import read_analyses
+from scatwind.simulation.scenes.passes import Conditions, simulated_pass
 
 
 @pytest.fixture
@@ -29,7 +30,8 @@ def test_training_on_simulated_passes_lowers_the_loss(analyses, monkeypatch):
         network = PriorNetwork(width=16, rounds=1)
     rng = np.random.default_rng(9)
     swaths = [
-        simulated_pass(analyses[0], Conditions(ERS, model_error=1), length_km=1600, rng=rng) for _ in range(8)
+        simulated_pass(analyses[0], Conditions(ERS, model_error=1), length_km=1600, invert=invert, rng=rng)
+        for _ in range(8)
     ]
     examples = [example for swath in swaths for example in dealiaser.examples_of(swath)]
     batch = dealiaser.Example(*map(torch.stack, zip(*examples, strict=True)))

@@ -12,8 +12,7 @@ from support.training import labelled_pass, write_passes
 import scatwind
 from scatwind.conventions.angles import speed_and_direction
 from scatwind.errors import InputError, ModelError
-from scatwind.io.orbits import open_piece, pieces_of
-from scatwind.pipeline.executor import Executor
+from scatwind.io.swaths.orbits import open_piece, pieces_of
 from scatwind.pipeline.training import TrainSettings, train
 from scatwind.pipeline.training.examples import Simulation
 from scatwind.pipeline.training.label_error import spread
@@ -21,6 +20,7 @@ from scatwind.pipeline.training.labelled import labelled_swaths
 from scatwind.retrieval.departure import SHAPE, Departed
 from scatwind.retrieval.model import shipped_model
 from scatwind.retrieval.model_functions import CMOD5N
+from scatwind.runtime.executor import Executor
 
 SIMULATION = Simulation("ascat", CMOD5N)
 

@@ -8,11 +8,11 @@ from support.training import labelled_pass, write_passes
 import scatwind
 from scatwind.conventions.flags import Flag
 from scatwind.io.fitted import load_model, save_model
-from scatwind.io.orbits import Piece, open_piece
-from scatwind.pipeline.simulation.swaths import simulate
+from scatwind.io.swaths.orbits import Piece, open_piece
 from scatwind.pipeline.training import TrainSettings, outputs, tables_refit, train
 from scatwind.retrieval.model import shipped_model
 from scatwind.retrieval.tables import shipped_tables
+from scatwind.simulation.swaths import simulate
 
 EXTRA_NOISE_DB = 0.7
 #: Falls faster with incidence than the ice of the shipped tables does.

@@ -12,13 +12,13 @@ import xarray as xr
 
 from scatwind.conventions.swath import CELL
 from scatwind.errors import CalibrationError, DamagedInputWarning, InputError, ScatwindError, UsageError
+from scatwind.io.files.listing import Skip, named_files, skip_none
 from scatwind.io.forecast import open_forecast
-from scatwind.io.listing import Skip, named_files, skip_none
-from scatwind.io.orbits import Piece, open_piece, pieces_of
-from scatwind.pipeline.ambiguity import Background
+from scatwind.io.swaths.orbits import Piece, open_piece, pieces_of
 from scatwind.pipeline.calibration.ocean import ocean_offsets_db
 from scatwind.pipeline.calibration.unlabelled import self_calibration
-from scatwind.pipeline.choices import ModelChoice, Processor, chosen_calibration, chosen_model
+from scatwind.pipeline.level2.ambiguity import Background
+from scatwind.pipeline.level2.choices import ModelChoice, Processor, chosen_calibration, chosen_model
 from scatwind.retrieval.calibration import Calibration
 from scatwind.retrieval.model import Model
 

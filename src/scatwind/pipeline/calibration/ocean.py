@@ -14,8 +14,8 @@ from scatwind.conventions.arrays import FloatArray
 from scatwind.errors import CalibrationError
 from scatwind.io.forecast import Forecast
 from scatwind.pipeline.calibration.sensitivity import MOST_LATITUDE
-from scatwind.pipeline.choices import Processor
 from scatwind.pipeline.forecast_labels import forecast_labels
+from scatwind.pipeline.level2.choices import Processor
 from scatwind.retrieval.inversion import whole_triplets
 
 SPEED_EDGES = np.array([3.0, 6.0, 9.0, 13.0, 25.0])  # lighter winds are noise, and stronger ones are rare

@@ -8,8 +8,8 @@ import xarray as xr
 from scatwind.conventions.angles import relative_direction_deg
 from scatwind.conventions.arrays import FloatArray
 from scatwind.conventions.flags import Flag, flagged
-from scatwind.pipeline.choices import processor_for
-from scatwind.pipeline.retrieve import retrieve
+from scatwind.pipeline.level2.choices import processor_for
+from scatwind.pipeline.level2.retrieve import retrieve
 from scatwind.retrieval import departure
 from scatwind.retrieval.calibration import Calibration
 from scatwind.retrieval.model import Model

@@ -16,11 +16,11 @@ from scatwind.dealias.prior import PriorNetwork, posterior
 from scatwind.dealias.realign import realigned
 from scatwind.dealias.sides import outward
 from scatwind.dealias.strip import FORECAST_CHANNELS, Strip, strip_of
-from scatwind.pipeline.ambiguity import scene_of
-from scatwind.pipeline.inversion import invert
-from scatwind.pipeline.scenes.large_scale import Analysis
-from scatwind.pipeline.scenes.passes import Conditions, simulated_pass
+from scatwind.pipeline.level2.ambiguity import scene_of
+from scatwind.pipeline.level2.inversion import invert
 from scatwind.retrieval.modes import SAMPLES, STEP
+from scatwind.simulation.scenes.large_scale import Analysis
+from scatwind.simulation.scenes.passes import Conditions, simulated_pass
 
 PASS_KM = 6400.0
 POOL_STRIPS, FIRST_PASSES = 1500, 150
@@ -132,7 +132,7 @@ def train_dealiaser(
     for step in range(steps):
         for _ in range(FIRST_PASSES if step == 0 else step % STEPS_PER_PASS == 0):
             analysis = analyses[int(rng.integers(len(analyses)))]
-            swath = simulated_pass(analysis, Conditions.draw(rng), length_km=PASS_KM, rng=rng)
+            swath = simulated_pass(analysis, Conditions.draw(rng), length_km=PASS_KM, invert=invert, rng=rng)
             pool.extend(examples_of(swath, backwards=rng.random() < 0.5))
         choice, exact, weight = cell_losses(learner, _batch(pool, rng))
         loss = -(weight * (choice.log() + FINE_LOSS_WEIGHT * exact.log())).sum() / weight.sum().clamp(min=1)

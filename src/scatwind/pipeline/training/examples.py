@@ -50,7 +50,7 @@ class Examples(NamedTuple):
         return Examples._make(None if a is None or b is None else torch.cat([a, b], -1) for a, b in pairs)
 
 
-class Source(Protocol):
+class ExampleSource(Protocol):
     """Where cells come from. A draw depends on the generator alone, so a resumed run meets the same cells."""
 
     @property

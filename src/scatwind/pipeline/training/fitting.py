@@ -13,8 +13,8 @@ from torch import Tensor
 
 from scatwind.errors import ModelError
 from scatwind.io.fitted import load_fitted, save_fitted
-from scatwind.pipeline.training.examples import DRAW_CELLS, Examples, Source, summed_loss
-from scatwind.pipeline.training.settings import Schedule
+from scatwind.pipeline.training.examples import DRAW_CELLS, Examples, ExampleSource, summed_loss
+from scatwind.pipeline.training.settings import Optimisation
 from scatwind.retrieval.network import DensityNetwork, one_thread
 
 WARM_UP_STEPS = 100
@@ -47,7 +47,7 @@ class Fit:
     def best_check(self) -> Check:
         return min(self.checks, key=lambda check: check.held_out)
 
-    def is_finished(self, schedule: Schedule) -> bool:
+    def is_finished(self, schedule: Optimisation) -> bool:
         idle_rounds = len(self.checks) - 1 - self.checks.index(self.best_check)
         return self.checks[-1].step >= schedule.steps or idle_rounds >= (schedule.patience or math.inf)
 
@@ -80,7 +80,7 @@ def _mean_loss(network: DensityNetwork, examples: Examples) -> float:
     return float(sum(_shares_of_loss(network, examples)))
 
 
-def _adam_round(fit: Fit, draw: Callable[[int], Examples], steps: range, schedule: Schedule) -> float:
+def _adam_round(fit: Fit, draw: Callable[[int], Examples], steps: range, schedule: Optimisation) -> float:
     """The rate rises for a few steps, and then falls in a straight line to nothing."""
     parameters, size = list(fit.network.parameters()), schedule.batch_size
     optimiser = torch.optim.Adam(parameters, betas=ADAM_BETAS, fused=True)
@@ -99,7 +99,7 @@ def _adam_round(fit: Fit, draw: Callable[[int], Examples], steps: range, schedul
     return float(torch.stack(losses).mean())
 
 
-def _lbfgs_round(fit: Fit, draw: Callable[[int], Examples], steps: range, schedule: Schedule) -> float:
+def _lbfgs_round(fit: Fit, draw: Callable[[int], Examples], steps: range, schedule: Optimisation) -> float:
     """A line search needs a fixed objective, so each round has one large sample and its own curvature."""
     examples = draw(schedule.batch_size)
     optimiser = torch.optim.LBFGS(
@@ -112,7 +112,7 @@ def _lbfgs_round(fit: Fit, draw: Callable[[int], Examples], steps: range, schedu
 _ROUNDS = {"adam": _adam_round, "lbfgs": _lbfgs_round}
 
 
-def _next_round(fit: Fit, source: Source, held_out: Examples, schedule: Schedule) -> None:
+def _next_round(fit: Fit, source: ExampleSource, held_out: Examples, schedule: Optimisation) -> None:
     done = fit.checks[-1].step
     steps = range(done, min(done + schedule.round_steps, schedule.steps))
     rng = np.random.default_rng([schedule.seed, done])
@@ -132,8 +132,8 @@ def _next_round(fit: Fit, source: Source, held_out: Examples, schedule: Schedule
 
 def fit_network(
     network: DensityNetwork,
-    source: Source,
-    schedule: Schedule,
+    source: ExampleSource,
+    schedule: Optimisation,
     *,
     device: torch.device,
     checkpoint: Path | None = None,

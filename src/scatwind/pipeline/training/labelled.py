@@ -16,11 +16,10 @@ import numpy as np
 import torch
 
 from scatwind.errors import ModelError, ScatwindError
+from scatwind.io.files.listing import Skip, named_files
+from scatwind.io.files.spool import Spool, spool
 from scatwind.io.forecast import open_forecast
-from scatwind.io.listing import Skip, named_files
-from scatwind.io.orbits import Piece, pieces_of
-from scatwind.io.spool import Spool, spool
-from scatwind.pipeline.executor import Executor
+from scatwind.io.swaths.orbits import Piece, pieces_of
 from scatwind.pipeline.training.balance import Balance, Winds
 from scatwind.pipeline.training.examples import HELD_OUT_CELLS, Examples, Simulation
 from scatwind.pipeline.training.fitting import fit_network
@@ -29,6 +28,7 @@ from scatwind.pipeline.training.labels import COLUMNS, Labeller
 from scatwind.pipeline.training.settings import FINE_TUNING, TrainSettings
 from scatwind.retrieval.model import Model
 from scatwind.retrieval.network import DensityNetwork
+from scatwind.runtime.executor import Executor
 
 BLOCK_CELLS = 32
 SURVEY_CELLS = 65_536  # enough to find the weights to a few per cent
@@ -122,7 +122,7 @@ class _Noise:
 
 
 class LabelledSwaths:
-    """A `Source`. `record` says what it holds, for the model file, and `pieces` where it came from."""
+    """A `ExampleSource`. `record` says what it holds, for the model file, and `pieces` where it came from."""
 
     def __init__(
         self,

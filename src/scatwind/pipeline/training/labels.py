@@ -13,11 +13,11 @@ from scatwind.conventions.level2 import MAX_SPEED
 from scatwind.conventions.swath import TABLE
 from scatwind.errors import InputError, ScatwindError
 from scatwind.io.forecast import Forecast
-from scatwind.io.orbits import Piece, open_piece, orbit_of
-from scatwind.pipeline.choices import processor_for
+from scatwind.io.swaths.orbits import Piece, open_piece, orbit_of
 from scatwind.pipeline.forecast_labels import carried_labels, forecast_labels
-from scatwind.pipeline.inversion import invert
-from scatwind.pipeline.retrieve import retrieve
+from scatwind.pipeline.level2.choices import processor_for
+from scatwind.pipeline.level2.inversion import invert
+from scatwind.pipeline.level2.retrieve import retrieve
 from scatwind.pipeline.training.examples import exact_examples
 from scatwind.pipeline.training.settings import TrainSettings
 from scatwind.pipeline.training.simulated import Labelled

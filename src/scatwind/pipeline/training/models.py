@@ -11,13 +11,12 @@ import torch
 from scatwind.conventions.instruments import INSTRUMENTS
 from scatwind.conventions.version import __version__
 from scatwind.errors import ConfigError
-from scatwind.io.cmod7 import open_model_function
+from scatwind.io.files.listing import Skip, skip_none
 from scatwind.io.fitted import load_model
-from scatwind.io.listing import Skip, skip_none
-from scatwind.pipeline.choices import chosen_model
-from scatwind.pipeline.executor import Executor
+from scatwind.io.tables.cmod7 import open_model_function
+from scatwind.pipeline.level2.choices import chosen_model
 from scatwind.pipeline.training import outputs
-from scatwind.pipeline.training.examples import DRAW_CELLS, Simulation, Source
+from scatwind.pipeline.training.examples import DRAW_CELLS, ExampleSource, Simulation
 from scatwind.pipeline.training.fitting import Report, fit_network
 from scatwind.pipeline.training.labelled import LabelledSwaths, labelled_swaths
 from scatwind.pipeline.training.settings import SHIPPED, TrainSettings
@@ -25,9 +24,10 @@ from scatwind.pipeline.training.tables_refit import refit_tables
 from scatwind.retrieval.model import Model, shipped_model
 from scatwind.retrieval.model_functions import CMOD5N, ModelFunction
 from scatwind.retrieval.network import DensityNetwork, torch_device
+from scatwind.runtime.executor import Executor
 
 
-def _new_network(settings: TrainSettings, source: Source) -> DensityNetwork:
+def _new_network(settings: TrainSettings, source: ExampleSource) -> DensityNetwork:
     inputs = source.draw(DRAW_CELLS, np.random.default_rng(settings.seed)).inputs
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(settings.seed)
@@ -50,7 +50,7 @@ def _starting_model(settings: TrainSettings) -> Model | None:
     return model
 
 
-def _record(settings: TrainSettings, start: Model | None, source: Source) -> dict[str, Any]:
+def _record(settings: TrainSettings, start: Model | None, source: ExampleSource) -> dict[str, Any]:
     """How a model is made, with every default written out."""
     return settings.record() | {
         "start_hash": start and start.hash,
@@ -64,7 +64,7 @@ def _trained(
     settings: TrainSettings,
     start: Model | None,
     function: ModelFunction,
-    source: Source,
+    source: ExampleSource,
     report: Report | None,
     checkpoint: Path | None = None,
 ) -> Model:
@@ -118,7 +118,7 @@ def train(
         outputs.prepare(out, overwrite=overwrite)
 
     simulation = Simulation(settings.instrument, function)
-    opened: AbstractContextManager[Source] = nullcontext(simulation)
+    opened: AbstractContextManager[ExampleSource] = nullcontext(simulation)
     if settings.swaths:
         guide = replace(start or shipped_model(settings.instrument), function=function)
         opened = labelled_swaths(settings, guide, simulation, pool=pool or Executor(), skip=skip)

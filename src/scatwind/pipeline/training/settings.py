@@ -26,7 +26,7 @@ SHAPES = {
 }
 
 
-class Schedule(NamedTuple):
+class Optimisation(NamedTuple):
     """How a network is optimised. A round is the steps between two looks at the held-out cells."""
 
     optimiser: str
@@ -38,7 +38,7 @@ class Schedule(NamedTuple):
     seed: int
 
 
-FROM_SCRATCH = Schedule("adam", 100_000, 1024, 1e-2, 500, None, 0)
+FROM_SCRATCH = Optimisation("adam", 100_000, 1024, 1e-2, 500, None, 0)
 FINE_TUNING = FROM_SCRATCH._replace(steps=10_000, learning_rate=2e-3)
 LBFGS = FROM_SCRATCH._replace(
     optimiser="lbfgs", steps=2000, batch_size=32_768, learning_rate=1.0, round_steps=100
@@ -134,9 +134,9 @@ class TrainSettings(Settings):
         usual = SHAPES[self.head]
         return Shape(self.kernels or usual.kernels, self.hidden or usual.hidden)
 
-    def schedule(self, *, fine_tuning: bool) -> Schedule:
+    def schedule(self, *, fine_tuning: bool) -> Optimisation:
         usual = LBFGS if self.optimiser == "lbfgs" else FINE_TUNING if fine_tuning else FROM_SCRATCH
-        return Schedule(
+        return Optimisation(
             self.optimiser,
             self.steps or usual.steps,
             self.batch_size or usual.batch_size,

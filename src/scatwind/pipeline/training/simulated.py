@@ -8,10 +8,10 @@ from scatwind.conventions.angles import relative_direction_deg
 from scatwind.conventions.arrays import FloatArray
 from scatwind.conventions.instruments import Instrument
 from scatwind.conventions.level2 import MAX_SPEED
-from scatwind.pipeline.simulation.orbit import BEAM_TURNS_DEG, across_track_km, beam_incidences_deg
 from scatwind.retrieval.model_functions import ModelFunction
 from scatwind.retrieval.noise import noise_db
 from scatwind.retrieval.triplets import KP_LIMITS, Triplets
+from scatwind.simulation.orbit import BEAM_TURNS_DEG, across_track_km, beam_incidences_deg
 
 WEIBULL_SHAPE, WEIBULL_SCALE = 2.2, 8.6  # the world ocean's winds
 EVEN_SPEED_SHARE = 0.12  # drawn evenly up to 50 m/s, so that storms are not pulled towards common winds

@@ -17,7 +17,7 @@ from scatwind.conventions.instruments import INSTRUMENTS
 from scatwind.conventions.layout import Layout, find_layout
 from scatwind.conventions.swath import TABLE
 from scatwind.motbf import fit, fit_conditional
-from scatwind.pipeline.choices import Processor
+from scatwind.pipeline.level2.choices import Processor
 from scatwind.pipeline.training.simulated import simulated_cells
 from scatwind.retrieval import ice, quality
 from scatwind.retrieval.ice import Ice, Signature, Water

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from scatwind.errors import ScatwindError
-from scatwind.io.listing import Skip
-from scatwind.io.orbits import Piece, open_piece
-from scatwind.pipeline.choices import CalibrationChoice, Processor, processor_for
+from scatwind.io.files.listing import Skip
+from scatwind.io.swaths.orbits import Piece, open_piece
+from scatwind.pipeline.level2.choices import CalibrationChoice, Processor, processor_for
 from scatwind.pipeline.training.tables import SURE_WATER, Pass, ice_labels, pass_of, refine, simulated_water
 from scatwind.retrieval.model import Model
 from scatwind.retrieval.tables import tables_of

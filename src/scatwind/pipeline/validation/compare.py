@@ -9,9 +9,9 @@ import xarray as xr
 from scatwind.conventions import level2
 from scatwind.conventions.version import __version__
 from scatwind.errors import InputError
-from scatwind.io.faults import naming
+from scatwind.io.files.faults import naming
 from scatwind.io.forecast import Forecast
-from scatwind.io.level2 import as_level2
+from scatwind.io.products.level2 import as_level2
 from scatwind.pipeline.validation.collocation import EPOCH
 from scatwind.pipeline.validation.differences import DIRECTION_MIN_SPEED, Differences, Wind
 from scatwind.pipeline.validation.probabilities import Probabilities

@@ -12,14 +12,14 @@ import xarray as xr
 from scatwind.conventions.level2 import ROWS
 from scatwind.errors import InputError, UsageError
 from scatwind.io.buoys import BuoyDefaults, read_buoys
-from scatwind.io.content import read_content
-from scatwind.io.faults import naming
+from scatwind.io.files.content import read_content
+from scatwind.io.files.faults import naming
+from scatwind.io.files.netcdf import loaded, netcdf_in_memory
+from scatwind.io.files.netcdf_structure import is_netcdf
 from scatwind.io.forecast import open_forecast
-from scatwind.io.level2 import as_level2, open_level2
-from scatwind.io.netcdf import loaded, netcdf_in_memory
-from scatwind.io.netcdf_structure import is_netcdf
-from scatwind.io.report import write_report
-from scatwind.io.swaths import open_swath
+from scatwind.io.products.level2 import as_level2, open_level2
+from scatwind.io.products.report import write_report
+from scatwind.io.swaths.opening import open_swath
 from scatwind.pipeline.validation.compare import Tally
 from scatwind.pipeline.validation.differences import SCATTER_EDGES
 from scatwind.pipeline.validation.references import (

@@ -14,9 +14,9 @@ from scatwind.conventions.arrays import FloatArray, IntArray
 from scatwind.conventions.flags import UNTRUSTED, flagged
 from scatwind.errors import InputError, UsageError
 from scatwind.io.buoys import REPORT
-from scatwind.io.faults import naming
+from scatwind.io.files.faults import naming
 from scatwind.io.forecast import Forecast
-from scatwind.io.level2 import as_level2
+from scatwind.io.products.level2 import as_level2
 from scatwind.pipeline.validation.collocation import Points, Window
 
 SAME_CELL = Window(km=1.0, seconds=2.0)  # Level 2 keeps times to the second

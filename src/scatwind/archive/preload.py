@@ -1,0 +1,21 @@
+"""What a worker would import. Only the process of which local workers are copies imports this module."""
+
+from importlib import import_module
+
+from scatwind.runtime.importing import heavy_imports
+
+MODULES = (
+    "scatwind.pipeline.level2.making",
+    "scatwind.archive.run",
+    "scatwind.pipeline.plot",
+    "scatwind.plot.maps",
+    # These are imported on first use.
+    "dask.array",
+    "eccodes",
+    "netCDF4",
+    "numba.np.arraymath",
+)
+
+with heavy_imports():
+    for name in MODULES:
+        import_module(name)

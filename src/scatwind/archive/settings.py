@@ -1,0 +1,129 @@
+"""The configuration of the flows. Loading it imports nothing heavy."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+import pydantic
+from pydantic import Field
+
+from scatwind.archive.tree import Tree
+from scatwind.config import ConfigPath, ConfigPaths, Settings, read_toml, validated
+from scatwind.errors import UsageError
+from scatwind.pipeline.training.settings import TrainSettings
+
+_WordOrPath = Field(union_mode="left_to_right")
+
+
+class _Table(Settings):
+    @pydantic.field_validator("*", mode="before")
+    @classmethod
+    def _spelt(cls, value: Any, info: pydantic.ValidationInfo) -> Any:
+        """Keywords match in any letter case."""
+        kind = cls.model_fields[str(info.field_name)].annotation
+        words = [word for part in (kind, *get_args(kind)) for word in get_args(part)]
+        return value.lower() if isinstance(value, str) and value.lower() in words else value
+
+
+class Retrieval(_Table):
+    model: Annotated[Literal["shipped", "mle"] | ConfigPath, _WordOrPath] = "shipped"
+    calibration: Annotated[Literal["auto", "none"] | ConfigPath, _WordOrPath] = "auto"
+    dealias: Literal["auto", "2dvar", "median"] = "auto"
+
+
+class Gridding(Settings):
+    enabled: bool = True
+    resolution: float = Field(default=0.25, gt=0, le=180)
+    region: tuple[float, float, float, float] | None = None
+    maps: bool = True
+
+
+class Schedule(Settings):
+    cron: str | None = None
+    interval_minutes: float | None = Field(default=None, gt=0)
+
+    @pydantic.model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if (self.cron is None) == (self.interval_minutes is None):
+            raise ValueError("give either cron or interval_minutes")
+        self.next_after(datetime.now(UTC))
+        return self
+
+    def next_after(self, last: datetime) -> datetime:
+        """When the run after the one that started at `last` is due. Cron times are in UTC."""
+        if self.cron is None:
+            return datetime.fromtimestamp(last.timestamp() + 60 * (self.interval_minutes or 0), UTC)
+        from cronsim import CronSim, CronSimError
+
+        try:
+            return next(CronSim(self.cron, last.astimezone(UTC)))
+        except (CronSimError, StopIteration) as error:
+            raise ValueError(
+                f"cron {self.cron!r} names no time ({error}); write it like '*/10 * * * *'"
+            ) from None
+
+
+class Training(_Table):
+    current: ConfigPath | None = None
+    promote: bool = False
+    held_out_share: float = Field(default=0.2, gt=0, le=0.5)
+
+    @pydantic.model_validator(mode="after")
+    def _promotes_somewhere(self) -> Self:
+        if self.promote and self.current is None:
+            raise ValueError("promote needs current, the model file that is in use")
+        return self
+
+
+class FlowSettings(_Table):
+    flow: Literal["batch", "training"] = "batch"
+    input: ConfigPath
+    out: ConfigPath
+    background: ConfigPaths = ()
+    surface: ConfigPaths = ()
+    settle_seconds: float = Field(default=10, ge=0)
+    retries: int = Field(default=2, ge=0)
+    retry_seconds: float = Field(default=10, ge=0)
+    workers: int | None = Field(default=None, ge=1)
+    scheduler: str | None = None
+    device: str = "cpu"
+    retrieval: Retrieval = Retrieval()
+    grid: Gridding = Gridding()
+    schedule: Schedule | None = None
+    training: Training = Training()
+    train: TrainSettings = Field(default_factory=dict, validate_default=True)
+
+    @pydantic.field_validator("train", mode="before")
+    @classmethod
+    def _trains_on_the_input(cls, train: Any, info: pydantic.ValidationInfo) -> Any:
+        if not isinstance(train, dict):
+            return train
+        if train.keys() & {"swaths", "out"}:
+            raise ValueError("the flow trains on `input` and writes to `out`; remove swaths and out here")
+        shared = {key: info.data[key] for key in ("background", "device") if key in info.data}
+        return shared | train | {"swaths": [info.data.get("input", Path())]}
+
+    @pydantic.model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.workers is not None and self.scheduler is not None:
+            raise ValueError("give workers or a scheduler, not both")
+        if "flow" not in self.model_fields_set and self.model_fields_set & {"training", "train"}:
+            raise ValueError("[training] and [train] are for the training flow; add flow = 'training'")
+        if self.input.resolve() == self.out.resolve():
+            raise ValueError("input and out are the same folder; give the products one of their own")
+        return self
+
+    def require_folders(self) -> None:
+        """Only a tree in use records a missing input folder as a failed run. Otherwise it is a mistake."""
+        if not self.input.is_dir() and not Tree(self.out).ledger.exists():
+            raise UsageError(f"{self.input}: no such folder; name the one that holds the inputs")
+
+
+def flow_settings(config: Path | None, **overrides: Any) -> FlowSettings:
+    """Read a TOML file, if there is one. Overrides that are not None take the place of its keys."""
+    values = read_toml(config) if config else {}
+    given = {key: value.absolute() if isinstance(value, Path) else value for key, value in overrides.items()}
+    given = {key: value for key, value in given.items() if value is not None}
+    if given.keys() & (spreading := {"workers", "scheduler"}):
+        values = {key: value for key, value in values.items() if key not in spreading}
+    return validated(FlowSettings, values | given, path=config)

@@ -1,0 +1,1 @@
+"""BUFR: finding its messages, and the sequences of ASCAT and ERS."""

@@ -1,0 +1,1 @@
+"""What every format needs: whole writes, packed content, listings, limits, and the C libraries' locks."""

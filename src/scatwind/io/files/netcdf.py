@@ -1,0 +1,109 @@
+"""Opening and writing NetCDF files. The C library is not thread-safe, so every call holds one lock."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from scatwind.errors import InputError, OutputError, ScatwindError
+from scatwind.io.files.atomic import atomic_path
+from scatwind.io.files.content import is_packed, read_bytes, read_content
+from scatwind.io.files.faults import naming
+from scatwind.io.files.limits import MAX_DECODED_BYTES, MAX_DIMENSION, MEGABYTE, require_within
+from scatwind.io.files.netcdf_structure import DAMAGED, is_netcdf, require_sound
+
+__all__ = [
+    "NETCDF_LOCK",
+    "is_netcdf",
+    "load_netcdf",
+    "loaded",
+    "netcdf_in_memory",
+    "open_netcdf",
+    "write_netcdf",
+]
+
+NETCDF_LOCK = threading.RLock()
+#: How much of a file that stays on disk has its structure checked.
+HEAD_BYTES = 16 * MEGABYTE
+#: The library reads a classic header in blocks, and fails in memory if the last block runs past the end.
+_CLASSIC_SLACK = bytes(8192)
+_LIBRARY_ERRORS = (OSError, RuntimeError, ValueError, TypeError, AttributeError, LookupError, ArithmeticError)
+
+
+def _cause(error: Exception) -> str:
+    text = str(getattr(error, "strerror", None) or error).partition("\n")[0]
+    return DAMAGED if "HDF error" in text else f"cannot be read as NetCDF: {text}"
+
+
+def _library_file(source: Path | bytes) -> Any:
+    import netCDF4
+
+    if isinstance(source, Path):
+        return netCDF4.Dataset(source.resolve())  # an absolute path is never taken for a URL
+    return netCDF4.Dataset("content", memory=source + _CLASSIC_SLACK if source.startswith(b"CDF") else source)
+
+
+@contextmanager
+def _opened(source: Path | bytes, decoding: dict[str, Any], name: Path | None = None) -> Iterator[xr.Dataset]:
+    named = partial(naming, name) if name else nullcontext
+    try:
+        with NETCDF_LOCK, closing(_library_file(source)) as file:
+            with named():  # xarray loads each dimension's coordinate at once
+                longest = max((dimension.size for dimension in file.dimensions.values()), default=0)
+                require_within(longest, MAX_DIMENSION, "values along a dimension")
+            store = xr.backends.NetCDF4DataStore(file)
+            decoding = {"decode_timedelta": False, **decoding}
+            dataset = xr.open_dataset(store, engine="store", **decoding)
+            dataset.set_close(None)
+            yield dataset
+    except ScatwindError:
+        raise
+    except _LIBRARY_ERRORS as error:
+        with named():
+            raise InputError(_cause(error)) from error
+
+
+def netcdf_in_memory(data: bytes, **decoding: Any) -> AbstractContextManager[xr.Dataset]:
+    """Like `open_netcdf`, for the content of a file."""
+    require_sound(data, len(data))
+    return _opened(data, decoding)
+
+
+def open_netcdf(path: Path, **decoding: Any) -> AbstractContextManager[xr.Dataset]:
+    """Open a local file, which may be compressed, lazily and under the lock.
+
+    Load what you need before the block ends. As only that is read, a plain file may have any size.
+    `decoding` goes to `xarray.open_dataset`.
+    """
+    path = Path(path)
+    with naming(path):
+        head = read_bytes(path, HEAD_BYTES)
+        content = read_content(path).whole() if is_packed(head) else None
+        require_sound(content or head, len(content) if content else path.stat().st_size)
+    return _opened(content or path, decoding, path)
+
+
+def loaded(dataset: xr.Dataset) -> xr.Dataset:
+    """Read all of a lazily opened Dataset, if that is within the limit."""
+    require_within(dataset.nbytes, MAX_DECODED_BYTES, "bytes once decoded")
+    return dataset.compute()
+
+
+def load_netcdf(path: Path) -> xr.Dataset:
+    """Read a whole local file, which may be compressed, into memory."""
+    with naming(path), netcdf_in_memory(read_content(Path(path)).whole()) as dataset:
+        return loaded(dataset)
+
+
+def write_netcdf(dataset: xr.Dataset, path: Path) -> None:
+    """Write NetCDF-4, whole or not at all."""
+    dataset = dataset.compute()
+    with atomic_path(path) as hidden, NETCDF_LOCK:
+        try:
+            dataset.to_netcdf(hidden, engine="netcdf4")
+        except RuntimeError as error:  # how the library reports a full disk
+            raise OutputError(f"{path}: cannot be written: {error}") from error

@@ -1,0 +1,1 @@
+"""Tables of numbers: CSV as spreadsheets save it, and model functions."""

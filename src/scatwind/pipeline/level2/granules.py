@@ -1,0 +1,115 @@
+"""What is known of an input file before its winds are retrieved."""
+
+import hashlib
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from scatwind.conventions.instruments import INSTRUMENTS, platform_slug
+from scatwind.conventions.layout import NOMINAL_SPACING_KM
+from scatwind.conventions.swath import TABLE
+from scatwind.errors import InputError
+from scatwind.io.files.listing import name_as_text
+from scatwind.io.products.claims import file_digest
+from scatwind.io.products.level2 import as_level2
+from scatwind.io.products.summary import Kind, load_product, summarise
+
+WINDS, ALIASES = "ovw.l2.nc", "aliases.l2.nc"
+TAG_LETTERS = 8
+
+
+class Granule(NamedTuple):
+    """One input, from a few rows to an orbit.
+
+    `start` and `stop` are the times of the first and last rows, in whole seconds since 1970, and `lat` and
+    `lon` the first known position. `cells` counts those of one row, and is 0 for a table of triplets.
+    `software` is the version of the agency's Level 1 processor. It and `orbit` are 0 if unknown.
+    """
+
+    path: Path
+    digest: str
+    platform: str
+    instrument: str
+    cells: int
+    rows: int
+    start: int
+    stop: int
+    lat: float
+    lon: float
+    orbit: int
+    software: int
+    damage: str | None
+    inverted: bool
+
+    @property
+    def series(self) -> tuple[str, str, int]:
+        """Granules can be joined only if this is the same."""
+        return self.platform, self.instrument, self.cells
+
+    @property
+    def spacing_km(self) -> float:
+        spacings = {cells: km for km, cells in INSTRUMENTS[self.instrument].cells.items()}
+        return spacings.get(self.cells, NOMINAL_SPACING_KM)
+
+    def file_names(self, ending: str = WINDS) -> tuple[str, str]:
+        """OSI SAF's name with the end time added, and a second for when another input has taken the first."""
+        start, stop = (f"{as_time(time).item():%Y%m%d_%H%M%S}" for time in (self.start, self.stop))
+        stem = (
+            f"{self.instrument}_{start}_{platform_slug(self.platform)}_{self.orbit:05d}"
+            f"_{INSTRUMENTS[self.instrument].service}_o_{10 * self.spacing_km:.0f}_scatwind_{stop}"
+        )
+        tag = hashlib.sha256(f"{self.digest}{name_as_text(self.path)}".encode()).hexdigest()[:TAG_LETTERS]
+        return f"{stem}_{ending}", f"{stem}_{tag}_{ending}"
+
+
+def as_time(seconds: int) -> np.datetime64:
+    return np.datetime64(seconds, "s")
+
+
+def seconds_of(time: np.datetime64) -> int:
+    return 0 if np.isnat(time) else int(time.astype("datetime64[s]").astype(np.int64))
+
+
+@lru_cache(maxsize=3)  # an orbit and those on either side
+def _load(path: Path, digest: str) -> tuple[Kind, xr.Dataset]:
+    kind, _, dataset = load_product(path)
+    if kind == "level3":
+        raise InputError(f"{path}: is a Level 3 grid; give backscatter, or a file from `scatwind invert`")
+    return kind, as_level2(dataset, str(path)) if kind == "level2" else dataset
+
+
+def load(path: Path) -> tuple[Kind, xr.Dataset]:
+    """A swath or Level 2 file. The last few are remembered by their content, and must not be changed."""
+    return _load(path, file_digest(path))
+
+
+def survey(path: Path) -> Granule:
+    digest = file_digest(path)
+    kind, dataset = _load(path, digest)
+    if kind == "level2" and ("head" not in dataset.attrs or dataset.attrs["instrument"] not in INSTRUMENTS):
+        raise InputError(
+            f"{path}: holds winds but no aliases; give backscatter, or a file that scatwind made"
+        )
+    summary = summarise(dataset, kind)
+    lat, lon = (dataset.variables[name].values.ravel() for name in ("lat", "lon"))
+    first = np.isfinite(lat + lon).argmax()
+    orbit = str(dataset.attrs.get("orbit_number"))
+    return Granule(
+        path,
+        digest,
+        summary.platform,
+        summary.instrument,
+        cells=0 if dataset.attrs.get("layout") == TABLE else summary.cells,
+        rows=summary.rows,
+        start=seconds_of(summary.first_time),
+        stop=seconds_of(summary.last_time),
+        lat=float(np.nan_to_num(lat[first])),
+        lon=float(np.nan_to_num(lon[first])),
+        orbit=int(orbit) if orbit.isdecimal() else 0,
+        software=summary.level1_software or 0,
+        damage=summary.damage,
+        inverted=kind == "level2",
+    )

@@ -1,0 +1,148 @@
+"""Level 2 to Level 3, in memory."""
+
+import os
+import warnings
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+import xarray as xr
+
+from scatwind.conventions import level3
+from scatwind.conventions.chunks import is_lazy
+from scatwind.errors import ScatwindWarning, UsageError
+from scatwind.pipeline.level3.days import by_platform, product
+from scatwind.pipeline.level3.inputs import (
+    Input,
+    Level2,
+    Provenance,
+    by_day,
+    model_clash,
+    require_one_model,
+    survey,
+)
+from scatwind.pipeline.level3.mesh import DEFAULT_RESOLUTION_DEG, Mesh, make_mesh
+from scatwind.pipeline.level3.samples import (
+    LATEST_BLANKS,
+    MEAN_BLANKS,
+    Mean,
+    concatenate,
+    from_vectors,
+    heading,
+    latest,
+    spread,
+)
+
+#: Several periods with more points than this in all come back lazy. It is four global days at 0.25°: 300 MB.
+MAX_EAGER_POINTS = 4 * 720 * 1440
+PERIOD_UNITS = {None: "datetime64[D]", "daily": "datetime64[D]", "monthly": "datetime64[M]"}
+
+Days = dict[np.datetime64, list[Input]]
+
+
+def _blanks(mean: bool) -> dict[str, Any]:
+    return MEAN_BLANKS if mean else LATEST_BLANKS | {"pass_count": np.int16(0)}
+
+
+def _period_arrays(days: Days, *, mesh: Mesh, direction: str | None, mean: bool) -> dict[str, Any]:
+    parts = (
+        heading(samples, direction) if direction else samples
+        for day, inputs in days.items()
+        for _, samples in by_platform(inputs, day, mesh)
+    )
+    if not mean:
+        return spread(from_vectors(latest(concatenate(list(parts)))), _blanks(mean), mesh)
+    total = Mean(mesh)
+    for samples in parts:
+        total.add(samples)
+    return spread(total.result(), _blanks(mean), mesh)
+
+
+def _lazy_arrays(job: partial[dict[str, Any]], blanks: dict[str, Any], mesh: Mesh) -> dict[str, Any]:
+    import dask
+    import dask.array
+
+    # The inputs stay inside the task, so that Dask cannot load a month of them ahead of need.
+    arrays = dask.delayed(job, name=f"grid-{os.urandom(16).hex()}")()
+    return {
+        name: dask.array.from_delayed(arrays[name], (1, *mesh.shape), blank.dtype)
+        for name, blank in blanks.items()
+    }
+
+
+def _require_choice(option: str, value: str | None, choices: Sequence[str]) -> None:
+    if value is not None and value not in choices:
+        raise UsageError(f"{option} must be {' or '.join(map(repr, choices))}, not {value!r}")
+
+
+def grid(
+    l2_datasets: Level2 | Iterable[Level2],
+    resolution: float = DEFAULT_RESOLUTION_DEG,
+    *,
+    region: Sequence[float] | None = None,
+    pass_direction: Literal["ascending", "descending"] | None = None,
+    mean: Literal["daily", "monthly"] | None = None,
+    mix_models: bool = False,
+) -> xr.Dataset:
+    """Interpolate Level 2 winds, ours or OSI SAF's, onto a grid of latitude and longitude.
+
+    Parameters
+    ----------
+    l2_datasets
+        One or many Datasets or paths, in any order.
+    resolution
+        The grid step in degrees.
+    region
+        West, east, south and north edges in degrees. By default the globe, with `lon` from 0 to 360.
+    pass_direction
+        Keep the passes of one direction only.
+    mean
+        Average all passes of each day or month, in place of keeping the latest.
+    mix_models
+        Let winds of different model versions share a day or a mean.
+
+    Returns
+    -------
+    xarray.Dataset
+        On (time, lat, lon), with a step for each UTC day, or month, that the inputs reach. Without `mean`,
+        a point holds the day's latest pass of any satellite and direction; `measurement_time` says when
+        that was, and `pass_count` how many passes there were. The result is Dask-backed, a step a chunk, if
+        an input is or if it is large.
+    """
+    mesh = make_mesh(resolution, region)
+    _require_choice("pass_direction", pass_direction, level3.PASS_DIRECTIONS)
+    _require_choice("mean", mean, ("daily", "monthly"))
+    several = isinstance(l2_datasets, Iterable) and not isinstance(
+        l2_datasets, xr.Dataset | xr.DataArray | str
+    )
+    inputs = list(map(survey, l2_datasets if several else [l2_datasets]))  # type: ignore[arg-type]
+    if not inputs:
+        raise UsageError("nothing to grid: give at least one Level 2 Dataset or path")
+    periods: dict[np.datetime64, Days] = {}
+    for day, own in by_day(inputs).items():
+        periods.setdefault(day.astype(PERIOD_UNITS[mean]), {})[day] = own
+    if not mix_models:
+        for days in periods.values():
+            require_one_model(item for own in days.values() for item in own)
+        if clash := model_clash(inputs):
+            warnings.warn(f"{clash}; each time step holds one", ScatwindWarning, stacklevel=2)
+
+    jobs = [
+        partial(_period_arrays, days, mesh=mesh, direction=pass_direction, mean=bool(mean))
+        for days in periods.values()
+    ]
+    lazy = len(jobs) > max(1, MAX_EAGER_POINTS // mesh.size) or any(
+        isinstance(item.origin, xr.Dataset) and is_lazy(item.origin) for item in inputs
+    )
+    steps = [_lazy_arrays(job, _blanks(bool(mean)), mesh) if lazy else job() for job in jobs]
+    arrays = (
+        steps[0] if len(steps) == 1 else {name: np.concatenate([s[name] for s in steps]) for name in steps[0]}
+    )
+    return product(
+        arrays,
+        periods=np.array(list(periods)),
+        mesh=mesh,
+        provenance=Provenance.of(inputs),
+        direction=pass_direction,
+    )

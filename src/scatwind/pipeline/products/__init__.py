@@ -1,1 +1,0 @@
-"""From input files to Level 2 files, one for each."""

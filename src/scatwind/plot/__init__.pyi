@@ -1,0 +1,5 @@
+from .density import nearest_cell as nearest_cell
+from .density import plot_density as plot_density
+from .maps import plot_map as plot_map
+from .motbf import plot_motbf as plot_motbf
+from .storm import plot_storm as plot_storm
