@@ -1,5 +1,8 @@
 """The errors that a user's mistake raises. Each message names the file, the cause and the way out."""
 
+from importlib import import_module
+from types import ModuleType
+
 
 class ScatwindError(Exception):
     """Base of every error that scatwind raises on purpose."""
@@ -47,3 +50,13 @@ class ScatwindWarning(UserWarning):
 
 class DamagedInputWarning(ScatwindWarning):
     """Part of a file was lost. Everything whole in it was kept."""
+
+
+def required(module: str, *, extra: str) -> ModuleType:
+    """Import a library that only one output needs, or say how to install it."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise UsageError(
+            f"this needs {error.name}, which is missing; run pip install '.[{extra}]' in scatwind's folder"
+        ) from None

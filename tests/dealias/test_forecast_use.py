@@ -9,7 +9,7 @@ from scatwind.dealias.nudge import nudge
 from scatwind.dealias.realign import realigned
 from scatwind.dealias.screen import screened
 from scatwind.dealias.sides import side_frame, wind_in, windowed
-from scatwind.pipeline.level2.ambiguity import scene_of
+from scatwind.pipeline.level2.choosing import scene_of
 from scatwind.simulation.swaths import simulate
 
 

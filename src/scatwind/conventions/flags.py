@@ -47,13 +47,31 @@ MEANINGS = {
     Flag.NO_TRIPLET: "not_enough_good_sigma0_for_wind_retrieval",
 }
 
-#: A wind with one of these bits stays in the Level 2 file, but not in grids or statistics.
+#: Bit 16 doubts the direction alone, bit 17 the cell, and bit 18 a stretch of the pass. Such a wind stays in
+#: Level 2, and nowhere else. Our ice always has bit 17 too; another maker's may not.
 UNTRUSTED = Flag.REJECTED | Flag.VARIATIONAL_REJECTED | Flag.MONITORING_EVENT | Flag.ICE
 
 
 def flagged(flags: IntArray, bits: Flag) -> BoolArray:
     """Where any of `bits` is set."""
     return (flags & int(bits)) != 0
+
+
+def trusted(flags: IntArray, *, speed_only: bool = False) -> BoolArray:
+    """Where a wind may be used, if the cell has one.
+
+    Parameters
+    ----------
+    flags
+        Values of `wvc_quality_flag`, as an array or a DataArray.
+    speed_only
+        Also pass a wind whose direction alone is in doubt.
+
+    Examples
+    --------
+    >>> good = l2.where(trusted(l2.wvc_quality_flag))
+    """
+    return ~flagged(flags, UNTRUSTED & ~Flag.VARIATIONAL_REJECTED if speed_only else UNTRUSTED)
 
 
 def bits_where(condition: BoolArray, bits: Flag) -> IntArray:

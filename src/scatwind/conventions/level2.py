@@ -67,6 +67,10 @@ FIELDS = {
         "standard deviation of wind_speed, given the choice", "m s-1", 0.01
     ),
     "wind_dir_uncertainty": PackedField("standard deviation of wind_dir, given the choice", "degree", 0.1),
+    "wind_u_error": PackedField("standard deviation of the eastward wind's total error", "m s-1", 0.01),
+    "wind_v_error": PackedField("standard deviation of the northward wind's total error", "m s-1", 0.01),
+    "wind_error_correlation": PackedField("correlation of the two winds' errors", "1", 0.01, dtype="int8"),
+    "rain_probability": PackedField("probability that rain has spoilt the wind", "1", 0.01, dtype="int8"),
     "alias_speed": PackedField("wind speed of each alias", "m s-1", 0.01, "wind_speed", _ALIASES),
     "alias_dir": PackedField("wind direction of each alias", "degree", 0.1, "wind_to_direction", _ALIASES),
     "alias_probability": PackedField(

@@ -16,7 +16,7 @@ from scatwind.dealias.prior import PriorNetwork, posterior
 from scatwind.dealias.realign import realigned
 from scatwind.dealias.sides import outward
 from scatwind.dealias.strip import FORECAST_CHANNELS, Strip, strip_of
-from scatwind.pipeline.level2.ambiguity import scene_of
+from scatwind.pipeline.level2.choosing import scene_of
 from scatwind.pipeline.level2.inversion import invert
 from scatwind.retrieval.modes import SAMPLES, STEP
 from scatwind.simulation.scenes.large_scale import Analysis
