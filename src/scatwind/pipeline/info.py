@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from scatwind.conventions.arrays import BoolArray, FloatArray
-from scatwind.conventions.flags import UNTRUSTED, Flag, flagged
+from scatwind.conventions.flags import Flag, flagged, trusted
 from scatwind.conventions.layout import find_layout, spacing_of
 from scatwind.conventions.swath import TABLE
 from scatwind.io.files.faults import naming
@@ -91,7 +91,7 @@ def _level2(l2: xr.Dataset) -> Facts:
         facts["aliases"] = _share(l2["alias_speed"].notnull().any("alias").values)
     has_wind = np.isfinite(l2["wind_speed"].values)
     return facts | {
-        "trusted winds": _share(has_wind & ~flagged(flags, UNTRUSTED)),
+        "trusted winds": _share(has_wind & trusted(flags)),
         "land": _share(flagged(flags, Flag.LAND)),
         "ice": _share(flagged(flags, Flag.ICE)),
         "forecast": _share(np.isfinite(l2["model_speed"].values)) if "model_speed" in l2 else "none",

@@ -15,6 +15,13 @@ from scatwind.io.files.netcdf import load_netcdf
 REQUIRED = ("time", "lat", "lon", "wvc_quality_flag", "wind_speed", "wind_dir")
 
 
+def source_of(dataset: xr.Dataset) -> tuple[str, str]:
+    """Platform and instrument. OSI SAF's files give them only as a `source` like "MetOp-A ASCAT"."""
+    satellite, _, instrument = str(dataset.attrs.get("source", "unknown unknown")).rpartition(" ")
+    attrs = {"platform": satellite, "instrument": instrument} | dataset.attrs
+    return platform_name(str(attrs["platform"])), str(attrs["instrument"]).lower()
+
+
 def as_level2(dataset: xr.Dataset, name: str = "the Dataset") -> xr.Dataset:
     """Check the layout, and give OSI SAF's files our integer flags and `platform` and `instrument`."""
     dataset = level2.in_order(dataset)
@@ -26,10 +33,8 @@ def as_level2(dataset: xr.Dataset, name: str = "the Dataset") -> xr.Dataset:
     if flags.dtype.kind == "f":
         whole = flags.fillna(int(Flag.NO_TRIPLET)).astype(np.int32).data
         dataset = dataset.assign(level2.variables({"wvc_quality_flag": whole}))
-    satellite, _, instrument = str(dataset.attrs.get("source", "unknown unknown")).rpartition(" ")
-    return dataset.assign_attrs(
-        {"platform": platform_name(satellite), "instrument": instrument.lower()} | dataset.attrs
-    )
+    platform, instrument = source_of(dataset)
+    return dataset.assign_attrs(platform=platform, instrument=instrument)
 
 
 def open_level2(path: Path) -> xr.Dataset:

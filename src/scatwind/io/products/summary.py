@@ -8,12 +8,12 @@ import numpy as np
 import xarray as xr
 
 from scatwind.conventions import level2, level3
-from scatwind.conventions.instruments import platform_name
 from scatwind.conventions.swath import CELL, ROW
 from scatwind.errors import InputError
 from scatwind.io.files.content import read_content
 from scatwind.io.files.faults import naming
 from scatwind.io.files.netcdf import is_netcdf, loaded, netcdf_in_memory
+from scatwind.io.products.level2 import source_of
 from scatwind.io.swaths.opening import read_swath, reader_of
 
 Kind = Literal["swath", "level2", "level3"]
@@ -38,13 +38,6 @@ def netcdf_kind(dataset: xr.Dataset) -> Kind:
     if set(level2.GRID) <= dataset.sizes.keys():
         return "level2"
     return "level3" if level3.is_level3(dataset) else "swath"
-
-
-def source_of(dataset: xr.Dataset) -> tuple[str, str]:
-    """Platform and instrument. OSI SAF's files give them only as a `source` like "MetOp-A ASCAT"."""
-    satellite, _, instrument = str(dataset.attrs.get("source", "unknown unknown")).rpartition(" ")
-    attrs = {"platform": satellite, "instrument": instrument} | dataset.attrs
-    return platform_name(str(attrs["platform"])), str(attrs["instrument"]).lower()
 
 
 def summarise(dataset: xr.Dataset, kind: Kind) -> SwathSummary:

@@ -67,8 +67,14 @@ def _joined_attributes(swaths: Sequence[xr.Dataset]) -> dict[str, Any]:
     return attrs | ({"damage": "; ".join(damage)} if damage else {})
 
 
+def _values_or_nan(swath: xr.Dataset, name: str) -> np.ndarray:
+    if name in swath.variables:
+        return swath.variables[name].data
+    return np.full([swath.sizes[dim] for dim in FIELDS[name].dims], np.nan)
+
+
 def join(swaths: Sequence[xr.Dataset]) -> xr.Dataset:
-    """Join complete swaths of one product. A wind that only some have is NaN in the others."""
+    """Join complete swaths of one product. A variable that only some have is NaN in the others."""
     first = swaths[0]
     for other in swaths:
         if _product(other) != _product(first):
@@ -83,12 +89,7 @@ def join(swaths: Sequence[xr.Dataset]) -> xr.Dataset:
             for index in np.argsort([s.variables["time"].data[0] for s in swaths], kind="stable")
         ]
     arrays = {
-        name: np.concatenate(
-            [
-                s.variables[name].data if name in s.variables else np.full(s.variables["lat"].shape, np.nan)
-                for s in swaths
-            ]
-        )
+        name: np.concatenate([_values_or_nan(swath, name) for swath in swaths])
         for name in FIELDS
         if any(name in swath.variables for swath in swaths)
     }
