@@ -31,7 +31,8 @@ def calibrate(
         ),
     ] = "auto",
     model: Annotated[
-        str | None, typer.Option(metavar="FILE", help="The model to calibrate, if not the shipped one.")
+        str | None,
+        typer.Option(metavar="FILE", help="The model to calibrate: a file, mle, or shipped (the default)."),
     ] = None,
     first_day: Annotated[
         datetime | None,

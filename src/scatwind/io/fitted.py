@@ -1,5 +1,6 @@
 """Model and calibration files."""
 
+import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,16 +12,19 @@ from scatwind.retrieval.calibration import Calibration
 from scatwind.retrieval.model import Model
 
 T = TypeVar("T")
+PathLike = str | os.PathLike[str]
 
 
-def save_fitted(values: Mapping[str, Any], kind: str, path: Path) -> None:
-    with atomic_path(path) as partial:
+def save_fitted(values: Mapping[str, Any], kind: str, path: PathLike) -> None:
+    with atomic_path(Path(path)) as partial:
         partial.write_bytes(stored.to_bytes(values, kind))
 
 
-def load_fitted(path: Path, kind: str, build: Callable[[dict[str, Any]], T], fault: type[ScatwindError]) -> T:
+def load_fitted(
+    path: PathLike, kind: str, build: Callable[[dict[str, Any]], T], fault: type[ScatwindError]
+) -> T:
     try:
-        return build(stored.from_bytes(path.read_bytes(), kind, str(path)))
+        return build(stored.from_bytes(Path(path).read_bytes(), kind, str(path)))
     except OSError as error:
         raise fault(f"{path}: cannot read the {kind}: {error.strerror}") from None
     except InputError as error:
@@ -29,17 +33,75 @@ def load_fitted(path: Path, kind: str, build: Callable[[dict[str, Any]], T], fau
         raise fault(f"{path}: damaged {kind} file ({type(error).__name__}); make it again") from error
 
 
-def save_model(model: Model, path: Path) -> None:
+def save_model(model: Model, path: PathLike) -> None:
+    """Write a model, whole or not at all. A file of that name is replaced.
+
+    Parameters
+    ----------
+    model
+        From `train` or `load_model`.
+    path
+        The file, whose name should end in .safetensors.
+
+    Examples
+    --------
+    >>> save_model(model, "ascat.safetensors")
+    """
     save_fitted(model.to_dict(), "model", path)
 
 
-def load_model(path: Path) -> Model:
+def load_model(path: PathLike) -> Model:
+    """Read a model. The file holds only arrays and JSON, so no code in it can run.
+
+    Parameters
+    ----------
+    path
+        A file from `scatwind train` or `save_model`.
+
+    Raises
+    ------
+    ModelError
+        If the file is missing, damaged, of another kind or of a later format.
+
+    Examples
+    --------
+    >>> l2 = scatwind.retrieve(swath, model=load_model("ascat.safetensors"))
+    """
     return load_fitted(path, "model", Model.from_dict, ModelError)
 
 
-def save_calibration(calibration: Calibration, path: Path) -> None:
+def save_calibration(calibration: Calibration, path: PathLike) -> None:
+    """Write a calibration, whole or not at all. A file of that name is replaced.
+
+    Parameters
+    ----------
+    calibration
+        From `calibrate` or `load_calibration`.
+    path
+        The file, whose name should end in .safetensors.
+
+    Examples
+    --------
+    >>> save_calibration(calibrate("ers2"), "ers2.safetensors")
+    """
     save_fitted(calibration.to_dict(), "calibration", path)
 
 
-def load_calibration(path: Path) -> Calibration:
+def load_calibration(path: PathLike) -> Calibration:
+    """Read a calibration. Printing it gives its platforms, its period and its size in dB.
+
+    Parameters
+    ----------
+    path
+        A file from `scatwind calibrate` or `save_calibration`.
+
+    Raises
+    ------
+    CalibrationError
+        If the file is missing, damaged, of another kind or of a later format.
+
+    Examples
+    --------
+    >>> l2 = scatwind.retrieve(swath, calibration=load_calibration("ers2.safetensors"))
+    """
     return load_fitted(path, "calibration", Calibration.from_dict, CalibrationError)

@@ -96,17 +96,37 @@ def simulate(
     instrument
         "ascat" or "ers".
     wind
-        Maps (lat, lon) to (u, v). By default, a cyclone at `over` and a front poleward of it.
+        Maps (lat, lon) to (u, v) in m/s. By default, a cyclone at `over` and a front poleward of it.
     over
         The point (lat, lon) under the middle of the pass's right-hand swath.
+    start
+        The time of the first row, in UTC.
+    spacing_km
+        25 or 12.5.
     rows
         By default, 4,000 km of them. An orbit at 25 km has about 1,620.
+    ascending
+        Whether the satellite flies northwards there.
+    function
+        The model function that gives σ0. By default, CMOD5.N.
     eddy_sd
         Small-scale wind added to the field, in m/s.
     forecast_shift_km
         If given, the swath carries a forecast: the field misplaced by this distance, with smooth errors.
     rain_mm_h
         The rain rate in each (row, cell).
+    seed
+        Of the eddies, the noise and the forecast's errors.
+
+    Returns
+    -------
+    xarray.Dataset
+        A swath, as from `open_swath`, whose platform is "simulated".
+
+    Examples
+    --------
+    >>> swath = scatwind.simulate("ers", over=(45, -30), rows=80)
+    >>> l2 = scatwind.retrieve(swath)
     """
     if instrument not in INSTRUMENTS:
         raise UsageError(f"there is no instrument {instrument!r}; choose from {', '.join(INSTRUMENTS)}")

@@ -92,3 +92,12 @@ def test_the_command_names_a_bad_input_and_never_replaces_a_file(cli, folder, tm
     assert load_calibration(path).period == ("1997-05-01", "1999-12-31")
     assert "add --overwrite" in cli(*arguments).err
     assert cli("retrieve", folder / "1.nc", "--calibration", path, "--out", tmp_path / "l2").status == 0
+
+
+def test_inputs_may_be_text_or_a_single_path_and_words_have_any_case(folder):
+    one = folder / "0.nc"
+    hashes = {calibrate(inputs, model="Shipped").hash for inputs in ([one], [str(one)], str(one), one)}
+    assert len(hashes) == 1
+    assert calibrate(one, model="MLE").offsets_db.shape == INJECTED_DB.shape
+    with pytest.raises(scatwind.ScatwindError, match="takes swath files"):
+        calibrate(biased(0, rows=5))

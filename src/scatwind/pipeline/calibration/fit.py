@@ -1,7 +1,9 @@
 """From swath files to a calibration."""
 
+import logging
+import os
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
@@ -17,10 +19,12 @@ from scatwind.io.forecast import open_forecast
 from scatwind.io.swaths.orbits import Piece, open_piece, pieces_of
 from scatwind.pipeline.calibration.ocean import ocean_offsets_db
 from scatwind.pipeline.calibration.unlabelled import self_calibration
-from scatwind.pipeline.level2.ambiguity import Background
+from scatwind.pipeline.level2.ambiguity import Background, PathLike
 from scatwind.pipeline.level2.choices import ModelChoice, Processor, chosen_calibration, chosen_model
 from scatwind.retrieval.calibration import Calibration
 from scatwind.retrieval.model import Model
+
+LOG = logging.getLogger(__name__)
 
 METHODS = ("auto", "offsets", "self", "both")
 
@@ -34,8 +38,11 @@ class _Survey(NamedTuple):
     has_forecast: bool
 
 
-def _surveys(inputs: Sequence[Path], skip: Skip) -> Iterator[_Survey]:
-    for path in named_files(inputs, skip):
+def _surveys(inputs: PathLike | Iterable[PathLike], skip: Skip) -> Iterator[_Survey]:
+    named = list(inputs) if isinstance(inputs, Iterable) and not isinstance(inputs, str) else [inputs]
+    if not all(isinstance(name, str | os.PathLike) for name in named) or isinstance(inputs, xr.Dataset):
+        raise UsageError("calibrate takes swath files or folders; save a Dataset with to_netcdf first")
+    for path in named_files([Path(name) for name in named], skip):
         try:
             for piece in pieces_of(path):
                 swath = _read(piece)
@@ -57,9 +64,9 @@ def _surveys(inputs: Sequence[Path], skip: Skip) -> Iterator[_Survey]:
 
 
 def _read(piece: Piece) -> xr.Dataset:
-    with warnings.catch_warnings(
-        action="ignore", category=DamagedInputWarning
-    ):  # the survey reports it, once
+    """Any damage is reported once, by the survey."""
+    LOG.info("reading %s", piece)
+    with warnings.catch_warnings(action="ignore", category=DamagedInputWarning):
         return open_piece(piece)
 
 
@@ -84,7 +91,7 @@ def _period(surveys: Sequence[_Survey], first: date | None, last: date | None) -
 
 
 def calibrate(
-    inputs: Sequence[Path],
+    inputs: PathLike | Iterable[PathLike],
     *,
     background: Background = None,
     method: str = "auto",
@@ -94,10 +101,35 @@ def calibrate(
     skip: Skip = skip_none,
     report: Callable[[int, int], None] = lambda done, total: None,
 ) -> Calibration:
-    """Fit a calibration to swath files, or folders of them, reading one orbit at a time.
+    """Measure how a platform's σ0 differs from the model function, reading one orbit at a time.
 
-    `method` is "offsets", which needs a forecast; "self", which does not; "both"; or "auto", for offsets if
-    there is a forecast and self-calibration if not. `skip` is told of each input that cannot be read.
+    Parameters
+    ----------
+    inputs
+        One or more swath files, folders or patterns.
+    background
+        A forecast, in place of the swaths' own: GRIB or NetCDF files, or a Dataset.
+    method
+        "offsets", which needs a forecast; "self", which does not; "both"; or "auto", for offsets if there is
+        a forecast and self-calibration if not.
+    model
+        The model to calibrate, as for `scatwind.invert`.
+    first_day, last_day
+        The period that the calibration serves. By default, the calendar months of the data.
+    skip
+        Is given the fault of each input that cannot be read. By default, it is raised.
+    report
+        Is given the rounds done so far, and their total.
+
+    Returns
+    -------
+    Calibration
+        For the `calibration` of `scatwind.retrieve`, or for `scatwind.io.fitted.save_calibration`.
+
+    Examples
+    --------
+    >>> calibration = calibrate("ers2", method="self")
+    >>> l2 = scatwind.retrieve(swath, calibration=calibration)
     """
     if method not in METHODS:
         raise UsageError(f"there is no calibration method {method!r}; choose from {', '.join(METHODS)}")

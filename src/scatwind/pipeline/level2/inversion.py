@@ -102,16 +102,23 @@ def invert(
     swath
         From `open_swath`, or any Dataset in the swath schema. If it is backed by Dask, so is the result.
     model
-        A model file, or "mle" for the classic table search. By default, the shipped model for the instrument.
+        A model or its file; "mle" for the table search; or "shipped" or None for the instrument's own.
     calibration
-        "auto" for the platform's shipped calibration, if it has one; "none"; or a calibration file.
+        A calibration or its file; "auto" or "shipped" for the platform's own, if any; or "none" or None.
     device
         Where torch runs the network, such as "cuda".
 
     Returns
     -------
     xarray.Dataset
-        The Level 2 layout, with no wind chosen yet.
+        The Level 2 layout, with no wind chosen yet. `alias_speed` is in m/s, and `alias_dir` in degrees blown
+        towards, clockwise from north; the most probable alias comes first.
+
+    Examples
+    --------
+    >>> cells = scatwind.invert(scatwind.simulate())
+    >>> likeliest = cells.alias_dir.isel(alias=0)
+    >>> l2 = scatwind.remove_ambiguity(cells)
     """
     swath = as_swath(swath)
     processor = processor_for(swath, model, calibration)
