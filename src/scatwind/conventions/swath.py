@@ -52,6 +52,7 @@ FIELDS = {
     "kp": SwathField(TRIPLETS, "standard deviation of the noise, as a fraction of sigma0", "1"),
     "usable": SwathField(TRIPLETS, "false where the beam is rejected", None, "bool"),
     "land_fraction": SwathField(GRID, "largest land fraction of the three beams", "1"),
+    "beam_land_fraction": SwathField(TRIPLETS, "land fraction of each beam", "1"),
     "background_u": SwathField(GRID, "eastward forecast wind at 10 m", "m s-1"),
     "background_v": SwathField(GRID, "northward forecast wind at 10 m", "m s-1"),
     "reference_u": SwathField(GRID, "eastward reference wind at 10 m", "m s-1"),
