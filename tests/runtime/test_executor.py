@@ -1,3 +1,5 @@
+import logging
+import multiprocessing
 import operator
 import os
 import subprocess
@@ -13,6 +15,7 @@ from support.processes import PATIENCE_S, running
 from scatwind.errors import DamagedInputWarning, InputError, UsageError
 from scatwind.runtime.consecutive import map_consecutive
 from scatwind.runtime.executor import executor
+from scatwind.runtime.parts import in_parts
 
 
 @pytest.fixture(scope="module")
@@ -58,17 +61,34 @@ def test_items_are_drawn_as_they_are_needed(pool):
     assert next(endless) < 12
 
 
-def test_workers_are_other_processes_on_loopback(cluster):
-    workers = set(cluster.client.run(os.getpid).values())
-    assert len(workers - {os.getpid()}) == 2
-    sockets = [socket for pid in (*workers, os.getpid()) for socket in psutil.Process(pid).net_connections()]
-    assert {socket.laddr.ip for socket in sockets if socket.status == "LISTEN"} == {"127.0.0.1"}
+def test_workers_are_other_processes_and_nobody_listens_on_a_port(cluster):
+    workers = {pid for _, pid in cluster.map(lambda _: os.getpid(), range(20))}
+    assert os.getpid() not in workers
+    assert [socket for pid in workers for socket in psutil.Process(pid).net_connections("inet")] == []
 
 
-def test_a_named_cluster_is_used_and_left_running(cluster):
-    with executor(scheduler=cluster.client.scheduler.address) as joined:
-        [(_, pid)] = joined.map(lambda _: os.getpid(), [0])
-    assert pid in cluster.client.run(os.getpid).values()
+def test_log_lines_reach_the_caller(pool, caplog):
+    with caplog.at_level(logging.INFO, "scatwind"):
+        list(pool.map(lambda name: logging.getLogger("scatwind.stage").info("read %s", name), ["100%"]))
+    assert caplog.record_tuples == [("scatwind.stage", logging.INFO, "read 100%")]
+
+
+def test_workers_start_only_for_work_and_end_with_the_block():
+    before = set(multiprocessing.active_children())
+    with executor(workers=3) as pool:
+        assert (list(pool.map(abs, [])), set(multiprocessing.active_children())) == ([], before)
+        [(_, pid)] = pool.map(lambda _: os.getpid(), [0])
+        assert len(set(multiprocessing.active_children()) - before) == 1
+    assert not psutil.pid_exists(pid)
+
+
+def test_parts_come_in_order_whatever_the_order_of_the_results():
+    items = ["b1", "a1", "b2", "a2"]
+    parts = in_parts(((item, item.upper()) for item in reversed(items)), items, key=lambda item: item[0])
+    assert [(name, dict(part)) for name, part in parts] == [
+        ("b", {"b1": "B1", "b2": "B2"}),
+        ("a", {"a1": "A1", "a2": "A2"}),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -89,7 +109,6 @@ def test_work_outlives_a_lost_worker_and_an_item_that_kills_every_worker_is_name
     assert list(map_consecutive(cluster, work, ["unlucky"])) == [("unlucky", "UNLUCKY")]
     [(_, fault)] = map_consecutive(cluster, work, ["deadly"])
     assert str(fault).startswith("deadly: its worker died")
-    cluster.client.wait_for_workers(2)
 
 
 @pytest.mark.parametrize("count", [0, 1, 3, 50])
@@ -98,28 +117,28 @@ def test_each_item_is_in_one_stretch(cluster, count):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="workers elsewhere do not start as copies")
-def test_serial_work_needs_no_dask_and_workers_stop_quietly_even_on_ctrl_c(tmp_path):
+def test_local_work_needs_no_dask_and_workers_stop_quietly_even_on_ctrl_c(tmp_path):
     """Ctrl-C reaches the whole process group: first while the workers start, and then while they work."""
-    (tmp_path / "ctrl_c.py").write_text("import os, signal\nos.killpg(0, signal.SIGINT)")
+    (tmp_path / "ctrl_c.py").write_text(
+        "import os, signal, time\ntime.sleep(0.2)\nos.killpg(0, signal.SIGINT)"
+    )
     script = """
-import os, signal, sys
-from scatwind.runtime.executor import executor, local_cluster
+import os, signal, sys, time
+from scatwind.runtime.executor import executor
 from scatwind.runtime.interrupts import interruptible
-with executor() as pool:
-    print(list(pool.map(abs, [-1])), "distributed" in sys.modules)
 try:
-    with interruptible(signal.SIGINT), local_cluster(2, preload=["ctrl_c"]):
-        pass
+    with interruptible(signal.SIGINT), executor(workers=2, preload=["ctrl_c"]) as pool:
+        list(pool.map(abs, [-1]))
 except KeyboardInterrupt:
     print("interrupted")
 try:
     with interruptible(signal.SIGINT), executor(workers=2) as pool:
-        print(list(pool.map(abs, [-1])))
-        list(pool.map(lambda _: os.killpg(0, signal.SIGINT), [0]))
+        print(list(pool.map(abs, [-1])), "distributed" in sys.modules)
+        list(pool.map(lambda _: (os.killpg(0, signal.SIGINT), time.sleep(60)), [0]))
 except KeyboardInterrupt:
     print("interrupted")
 """
     (tmp_path / "script.py").write_text(f"if __name__ == '__main__':{textwrap.indent(script, '    ')}")
     with running("script", output=subprocess.PIPE, cwd=tmp_path) as process:
         printed, _ = process.communicate(timeout=PATIENCE_S)
-    assert printed == "[(-1, 1)] False\ninterrupted\n[(-1, 1)]\ninterrupted\n"
+    assert printed == "interrupted\n[(-1, 1)] False\ninterrupted\n"

@@ -1,11 +1,10 @@
-"""Local workers that are ready by the time the flow starts."""
+"""The workers of a batch."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
 from scatwind.archive.settings import FlowSettings
-from scatwind.runtime.local_cluster import local_cluster
+from scatwind.runtime.executor import Executor, executor
 
 MOST_BY_DEFAULT = 8
 
@@ -16,12 +15,7 @@ def local_workers(settings: FlowSettings) -> int | None:
     return None if settings.scheduler else settings.workers or min(cores, MOST_BY_DEFAULT)
 
 
-@contextmanager
-def started_workers(settings: FlowSettings) -> Iterator[FlowSettings]:
-    """Start the local workers, if there are to be several, and yield settings that lead to them."""
-    count = local_workers(settings) or 1
-    if count == 1:
-        yield settings
-        return
-    with local_cluster(count, preload=["scatwind.archive.preload"]) as address:
-        yield settings.model_copy(update={"workers": None, "scheduler": address})
+def batch_workers(settings: FlowSettings) -> AbstractContextManager[Executor]:
+    """Local ones start only if there is work, so a run that finds nothing new does not pay for them."""
+    workers = local_workers(settings)
+    return executor(workers=workers, scheduler=settings.scheduler, preload=["scatwind.archive.preload"])

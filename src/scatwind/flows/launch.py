@@ -7,7 +7,6 @@ from importlib import import_module
 from typing import Any
 
 from scatwind.archive.settings import FlowSettings
-from scatwind.archive.workers import started_workers
 from scatwind.errors import ScatwindError
 from scatwind.flows.session import prefect_session
 from scatwind.runtime.importing import heavy_imports
@@ -32,9 +31,7 @@ def run_flow(settings: FlowSettings, *, reprocess: bool = False) -> bool:
     settings.require_folders()
     with ExitStack() as stack:
         connect = stack.enter_context(prefect_session())
-        options = {}
-        if settings.flow == "batch":
-            settings, options = stack.enter_context(started_workers(settings)), {"reprocess": reprocess}
+        options = {"reprocess": reprocess} if settings.flow == "batch" else {}
         with heavy_imports():
             flow = getattr(import_module(f"scatwind.flows.{settings.flow}"), settings.flow)
         connect()

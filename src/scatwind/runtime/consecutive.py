@@ -7,7 +7,7 @@ from math import ceil
 from typing import TypeVar
 
 from scatwind.errors import ScatwindError
-from scatwind.runtime.executor import Executor
+from scatwind.runtime.executor import Executor, Workers
 
 LARGEST_GROUP = 12  # granules; their results come back together
 
@@ -30,7 +30,7 @@ def map_consecutive(
     pool: Executor, function: Callable[[Item], Result], items: Sequence[Item]
 ) -> Iterator[tuple[Item, Result | ScatwindError]]:
     """Like `pool.map`, for items in order of time."""
-    if pool.client is None:
+    if not isinstance(pool, Workers):
         yield from pool.map(function, items)
         return
     for group, results in pool.map(partial(_each, function), _groups(items, max(1, pool.threads()))):

@@ -1,17 +1,16 @@
 """The one way to spread work: in this process, over local worker processes, or over a Dask cluster."""
 
+import logging
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, TypeVar
+from typing import Any, TypeVar
 
 from scatwind.errors import ScatwindError, UsageError
-from scatwind.runtime.local_cluster import local_cluster
-
-if TYPE_CHECKING:
-    from distributed import Client
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -27,22 +26,12 @@ def _attempt(function: Callable[[Item], Result], item: Item) -> Result | Scatwin
         return error.with_traceback(None)  # a traceback would keep the item's arrays alive
 
 
-def _attempt_on_worker(
-    function: Callable[[Item], Result], item: Item
-) -> tuple[Result | ScatwindError, list[Warning | str]]:
-    with warnings.catch_warnings(record=True) as caught:
-        return _attempt(function, item), [warning.message for warning in caught]
-
-
-@dataclass(frozen=True)
 class Executor:
-    """Runs on the Dask `client`, or in this process if there is none."""
-
-    client: "Client | None" = None
+    """Runs the work in this process."""
 
     def threads(self) -> int:
         """How many items can run at once. A cluster may grow, or have no worker yet."""
-        return 1 if self.client is None else sum(self.client.nthreads().values())
+        return 1
 
     def map(
         self, function: Callable[[Item], Result], items: Iterable[Item]
@@ -50,66 +39,112 @@ class Executor:
         """Yield each item with its result, as they complete.
 
         A `ScatwindError` takes the place of the result, so that the other items finish; any other error is
-        raised. Workers' warnings are issued again here. Only a few items are in flight at a time. For
-        workers, the function and items must pickle, and paths must be absolute.
+        raised. Workers' warnings and log lines are issued again here. Only a few items are in flight at a
+        time. For workers, the function and items must pickle, and paths must be absolute.
         """
-        if self.client is None:
-            return ((item, _attempt(function, item)) for item in items)
-        return _map_on_cluster(self.client, function, iter(items))
+        return ((item, _attempt(function, item)) for item in items)
 
 
-def _map_on_cluster(
-    client: "Client", function: Callable[[Item], Result], items: Iterator[Item]
-) -> Iterator[tuple[Item, Result | ScatwindError]]:
-    from distributed import Future, KilledWorker, as_completed
+class _Said(logging.Handler):
+    """What a worker has to pass on besides its result."""
 
-    running: dict[Future, Item] = {}
-    finished = as_completed(loop=client.loop)
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: list[tuple[str, int, str]] = []
 
-    def top_up() -> None:
-        threads = max(1, Executor(client).threads())
-        for item in islice(items, max(0, ITEMS_PER_THREAD * threads - len(running))):
-            # Bound in a closure, or Dask would search the item for keys and collections of its own.
-            future = client.submit(lambda item=item: _attempt_on_worker(function, item), pure=False)
-            running[future] = item
-            finished.add(future)
+    def emit(self, record: logging.LogRecord) -> None:
+        self.lines.append((record.name, record.levelno, record.getMessage()))
 
-    top_up()
-    for future in finished:
-        item = running.pop(future)
-        try:
-            result, raised = future.result()
-        except KilledWorker:
-            result, raised = ScatwindError(f"{item}: its worker died; it may have run out of memory"), []
-        future.release()
+
+def _attempt_on_worker(
+    function: Callable[[Item], Result], item: Item
+) -> tuple[Result | ScatwindError, list[Warning | str], list[tuple[str, int, str]]]:
+    logger = logging.getLogger("scatwind")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(said := _Said())
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            return _attempt(function, item), [warning.message for warning in caught], said.lines
+    finally:
+        logger.removeHandler(said)
+
+
+@dataclass(frozen=True)
+class Workers(Executor):
+    """Runs the work in other processes. A call whose worker is lost for good raises `died`."""
+
+    submit: Callable[[Callable[[], Any]], Future[Any]]
+    count: Callable[[], int]
+    died: type[Exception]
+
+    def threads(self) -> int:
+        return self.count()
+
+    def map(
+        self, function: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[tuple[Item, Result | ScatwindError]]:
+        running: dict[Future[Any], Item] = {}
+        waiting = iter(items)
+
+        def top_up() -> None:
+            for item in islice(waiting, max(0, ITEMS_PER_THREAD * max(1, self.threads()) - len(running))):
+                running[self.submit(partial(_attempt_on_worker, function, item))] = item
+
         top_up()
+        while running:
+            future = wait(running, return_when=FIRST_COMPLETED).done.pop()
+            item = running.pop(future)
+            top_up()
+            yield item, self._received(future, item)
+
+    def _received(self, future: Future[Any], item: object) -> Any:
+        try:
+            result, raised, lines = future.result()
+        except self.died:
+            return ScatwindError(f"{item}: its worker died; it may have run out of memory")
+        for name, level, line in lines:
+            logging.getLogger(name).log(level, "%s", line)
         for warning in raised:
-            warnings.warn(warning, stacklevel=2)
-        yield item, result
+            warnings.warn(warning, stacklevel=3)
+        return result
 
 
-def _connect(scheduler: str) -> "Client":
-    from distributed import Client
+@contextmanager
+def _cluster(scheduler: str) -> Iterator[Workers]:
+    from distributed import Client, KilledWorker
 
     try:
-        return Client(scheduler, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
+        client = Client(scheduler, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError) as error:
         raise UsageError(
             f"no Dask scheduler answers at {scheduler} ({error}); give an address like tcp://HOST:8786"
         ) from error
+    with client:
+        yield Workers(
+            client.get_executor(pure=False).submit, lambda: sum(client.nthreads().values()), KilledWorker
+        )
 
 
 @contextmanager
-def executor(*, workers: int | None = None, scheduler: str | None = None) -> Iterator[Executor]:
-    """Start `workers` local processes, or join the cluster at `scheduler`, which is left running.
+def executor(
+    *, workers: int | None = None, scheduler: str | None = None, preload: Sequence[str] = ()
+) -> Iterator[Executor]:
+    """Use up to `workers` local processes, or join the Dask cluster at `scheduler`, which is left running.
 
-    With neither, or with one worker, the work is done in this process and Dask is not imported.
+    With neither, or with one worker, the work is done in this process. Local workers start when there is
+    work for them, and `preload` names modules to import once for all of them.
     """
     if workers is not None and scheduler is not None:
         raise UsageError("give a number of workers or a scheduler, not both")
     if workers is not None and workers < 1:
         raise UsageError(f"the number of workers must be 1 or more, not {workers}")
-    with ExitStack() as stack:
-        if workers is not None and workers > 1:
-            scheduler = stack.enter_context(local_cluster(workers))
-        yield Executor(None if scheduler is None else stack.enter_context(_connect(scheduler)))
+    if scheduler is not None:
+        with _cluster(scheduler) as cluster:
+            yield cluster
+    elif workers is None or workers == 1:
+        yield Executor()
+    else:
+        from scatwind.runtime.processes import Processes, WorkerDied
+
+        with Processes(workers, preload=preload) as processes:
+            yield Workers(processes.submit, lambda: workers, WorkerDied)

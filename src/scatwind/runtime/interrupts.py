@@ -1,4 +1,4 @@
-"""Ctrl-C: making sure that it stops the work, and putting it off where it would do harm."""
+"""Ctrl-C: making sure that it stops the work."""
 
 import _thread
 import os
@@ -22,15 +22,6 @@ def handled(number: signal.Signals, handler: Any) -> Iterator[None]:
         if threading.current_thread() is threading.main_thread():
             stack.callback(signal.signal, number, signal.signal(number, handler))
         yield
-
-
-@contextmanager
-def interrupt_put_off() -> Iterator[None]:
-    interrupts = []
-    with handled(signal.SIGINT, lambda *_: interrupts.append(True)):
-        yield
-    if interrupts:
-        signal.raise_signal(signal.SIGINT)
 
 
 @contextmanager
