@@ -1,6 +1,7 @@
 """Our method: a network gives each cell a prior from the whole scene, and its neighbours sharpen it."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,7 +15,7 @@ from scatwind.dealias.nudge import nudge
 from scatwind.dealias.prior import BLOCK_IMAGES, BRIDGED_ROWS, posterior, shipped_network
 from scatwind.dealias.realign import realigned
 from scatwind.dealias.refine import Refined, refine
-from scatwind.dealias.scene import Choice, Scene
+from scatwind.dealias.scene import Choice, Kernels, Scene
 from scatwind.dealias.screen import screened
 from scatwind.dealias.sides import by_side, unit
 from scatwind.dealias.strip import Strip, harmonics, strip_of
@@ -32,6 +33,14 @@ LIGHT_WIND_TRUST = 0.4
 TEMPERATURE = 1.3
 FIRST_SPEED_SD = 0.5
 LEAST_ODDS = 1e-9
+
+
+class Half(NamedTuple):
+    """Half the circle of each cell's belief. Angles are in radians."""
+
+    direction: FloatArray
+    spread: FloatArray
+    mass: FloatArray
 
 
 def _priors(strip: Strip, shape: tuple[int, ...], device: torch.device) -> Tensor:
@@ -77,10 +86,10 @@ def _halves(belief: Tensor) -> Tensor:
     return torch.stack(summaries)
 
 
-def _speed_towards(kernels: FloatArray, direction: FloatArray) -> FloatArray:
+def _speed_towards(kernels: Kernels, direction: FloatArray) -> FloatArray:
     """A first guess at the speed, from the kernels near a direction."""
-    nearness = (kernels[0] + 1e-4) * np.exp(3 * np.cos(kernels[1] - direction))
-    return (nearness * kernels[3]).sum(0) / nearness.sum(0)
+    nearness = (kernels.weight + 1e-4) * np.exp(3 * np.cos(kernels.centre - direction))
+    return (nearness * kernels.speed).sum(0) / nearness.sum(0)
 
 
 def _tempered(mass: FloatArray) -> FloatArray:
@@ -88,48 +97,63 @@ def _tempered(mass: FloatArray) -> FloatArray:
     return inside / (inside + outside)
 
 
-def _choose_side(scene: Scene, device: torch.device) -> Choice:
-    scene = screened(realigned(scene))
-    strip, shape = strip_of(scene, light_wind_trust=LIGHT_WIND_TRUST), scene.lat.shape
+def _on_cells(blocks: list[Tensor], strip: Strip, scene: Scene) -> FloatArray:
+    full = np.full((len(blocks[0]), scene.lat.size), np.nan, np.float32)
+    full[:, strip.cells] = torch.cat(blocks, 1).numpy()
+    return full.reshape(-1, *scene.lat.shape)
 
-    def on_cells(values: list[Tensor]) -> FloatArray:
-        full = np.full((len(values[0]), scene.lat.size), np.nan, np.float32)
-        full[:, strip.cells] = torch.cat(values, 1).numpy()
-        return full.reshape(-1, *shape)
 
-    frame, kernels = Frame(scene.mid_azimuth_deg, strip.frame.sense), scene.kernels.copy()
-    kernels[1], kernels[2], kernels[4] = (
-        frame.to_network(kernels[1]),
-        np.radians(kernels[2]),
-        frame.sense * kernels[4],
-    )
+def _kernels_in(frame: Frame, scene: Scene) -> Kernels:
+    own = Kernels(*scene.kernels)
+    slope = frame.sense * own.speed_slope
+    return own._replace(centre=frame.to_network(own.centre), width=np.radians(own.width), speed_slope=slope)
 
-    priors = _priors(strip, shape, device)
+
+def _beliefs(scene: Scene, strip: Strip, frame: Frame, device: torch.device) -> list[Tensor]:
+    """Each cell's density joined with its prior, in blocks of (direction, cell)."""
+    priors = _priors(strip, scene.lat.shape, device)
     priors[:2] += torch.from_numpy(nudge(scene, frame).reshape(2, -1)[:, strip.cells])
-    blocks = zip(strip.masses.split(BLOCK_CELLS, 1), priors.split(BLOCK_CELLS, 1), strict=True)
-    beliefs = [posterior(masses, prior) for masses, prior in blocks]
-    likelier, other = on_cells([_halves(belief) for belief in beliefs]).reshape(2, 3, *shape)
-    speed = _speed_towards(kernels, likelier[0])
-    winds, log_odds = (speed * unit(likelier[0]), speed * unit(other[0])), np.log(likelier[2] / other[2])
-    reverse = reversals(*winds, log_odds, scene.trusted, spacing_km=scene.spacing_km)
-    direction, spread, _ = np.where(reverse, other, likelier)
+    return list(map(posterior, strip.masses.split(BLOCK_CELLS, 1), priors.split(BLOCK_CELLS, 1)))
 
-    first = Refined(
+
+def _coherent(likelier: Half, other: Half, kernels: Kernels, scene: Scene) -> Refined:
+    """A first guess: the likelier half, unless the neighbours overrule it."""
+    speed = _speed_towards(kernels, likelier.direction)
+    winds, log_odds = (
+        (speed * unit(h.direction) for h in (likelier, other)),
+        np.log(likelier.mass / other.mass),
+    )
+    reverse = reversals(next(winds), next(winds), log_odds, scene.trusted, spacing_km=scene.spacing_km)
+    direction, spread, _ = np.where(reverse, other, likelier)
+    return Refined(
         _speed_towards(kernels, direction), direction, np.full_like(spread, FIRST_SPEED_SD), spread
     )
-    wind = refine(kernels, first, np.where(scene.trusted, likelier[2], np.float32(0)))
 
-    final = torch.from_numpy(wind.direction.ravel()[strip.cells]).split(BLOCK_CELLS)
-    [confidence] = on_cells(
-        [(belief * _half_circle(to)).sum(0, keepdim=True) for belief, to in zip(beliefs, final, strict=True)]
-    )
+
+def _confidence(beliefs: list[Tensor], direction: FloatArray, strip: Strip, scene: Scene) -> FloatArray:
+    final = torch.from_numpy(direction.ravel()[strip.cells]).split(BLOCK_CELLS)
+    near = [
+        (belief * _half_circle(to)).sum(0, keepdim=True) for belief, to in zip(beliefs, final, strict=True)
+    ]
+    return _tempered(_on_cells(near, strip, scene)[0])
+
+
+def _choose_side(scene: Scene, device: torch.device) -> Choice:
+    scene = screened(realigned(scene))
+    strip = strip_of(scene, light_wind_trust=LIGHT_WIND_TRUST)
+    frame = Frame(scene.mid_azimuth_deg, strip.frame.sense)
+    kernels, beliefs = _kernels_in(frame, scene), _beliefs(scene, strip, frame, device)
+    halves = _on_cells([_halves(belief) for belief in beliefs], strip, scene)
+    likelier, other = (Half(*values) for values in np.split(halves, 2))
+    first = _coherent(likelier, other, kernels, scene)
+    wind = refine(np.stack(kernels), first, np.where(scene.trusted, likelier.mass, np.float32(0)))
     return Choice(
         np.minimum(wind.speed, MAX_SPEED),
         frame.to_compass(wind.direction),
         wind.speed_sd,
         np.degrees(wind.direction_sd),
-        _tempered(confidence),
-        np.zeros(shape, bool),
+        _confidence(beliefs, wind.direction, strip, scene),
+        np.zeros_like(scene.trusted),
     )
 
 

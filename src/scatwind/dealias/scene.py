@@ -9,6 +9,17 @@ import torch
 from scatwind.conventions.arrays import BoolArray, FloatArray, TimeArray
 
 
+class Kernels(NamedTuple):
+    """The `KERNEL_FIELDS` of the cells' densities, each (kernel, row, cell)."""
+
+    weight: FloatArray
+    centre: FloatArray
+    width: FloatArray
+    speed: FloatArray
+    speed_slope: FloatArray
+    speed_sd: FloatArray
+
+
 @dataclass(frozen=True)
 class Scene:
     """An unbroken run of rows. Arrays are (row, cell), after any leading alias or kernel axis.
