@@ -18,7 +18,7 @@ def least(cost: FloatArray) -> IntArray:
     return index
 
 
-def alias_choice(scene: Scene, index: IntArray, *, inconsistent: BoolArray | None = None) -> Choice:
+def alias_choice(scene: Scene, index: IntArray, *, doubtful: BoolArray | None = None) -> Choice:
     """Take one alias of each cell. Its spread is that of the kernels whose centres lie nearest to it."""
     speed, to_deg = scene.at_alias(index)
     weight, centre, width, mean, slope, sd = scene.kernels
@@ -34,5 +34,5 @@ def alias_choice(scene: Scene, index: IntArray, *, inconsistent: BoolArray | Non
         np.sqrt((weight * speed_variance).sum(0)),
         np.sqrt((weight * direction_variance).sum(0)),
         np.full_like(speed, np.nan),
-        np.zeros(speed.shape, bool) if inconsistent is None else inconsistent,
+        np.zeros(speed.shape, bool) if doubtful is None else doubtful,
     )

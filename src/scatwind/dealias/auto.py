@@ -11,6 +11,7 @@ from torch.nn import functional
 from scatwind.conventions.arrays import FloatArray
 from scatwind.conventions.level2 import MAX_SPEED
 from scatwind.dealias.coherence import reversals
+from scatwind.dealias.doubt import doubtful
 from scatwind.dealias.nudge import nudge
 from scatwind.dealias.prior import BLOCK_IMAGES, BRIDGED_ROWS, posterior, shipped_network
 from scatwind.dealias.realign import realigned
@@ -147,13 +148,14 @@ def _choose_side(scene: Scene, device: torch.device) -> Choice:
     likelier, other = (Half(*values) for values in np.split(halves, 2))
     first = _coherent(likelier, other, kernels, scene)
     wind = refine(np.stack(kernels), first, np.where(scene.trusted, likelier.mass, np.float32(0)))
+    confidence = _confidence(beliefs, wind.direction, strip, scene)
     return Choice(
         np.minimum(wind.speed, MAX_SPEED),
         frame.to_compass(wind.direction),
         wind.speed_sd,
         np.degrees(wind.direction_sd),
-        _confidence(beliefs, wind.direction, strip, scene),
-        np.zeros_like(scene.trusted),
+        confidence,
+        doubtful(wind.speed, confidence),
     )
 
 

@@ -71,7 +71,7 @@ class Choice(NamedTuple):
     speed_sd: FloatArray
     direction_sd_deg: FloatArray
     confidence: FloatArray  # NaN from a method that cannot say
-    inconsistent: BoolArray  # fails variational quality control
+    doubtful: BoolArray  # the direction is not to be used
 
 
 class Method(Protocol):

@@ -139,7 +139,7 @@ def _choose_side(scene: Scene) -> Choice:
     )
     index = least(((offsets - increment.numpy()[:, None]) ** 2).sum(0))
     costly = observation_cost(increment, innovations, probability).numpy() > INCONSISTENT_COST
-    return alias_choice(scene, index, inconsistent=costly & np.isfinite(scene.alias_speed[0]))
+    return alias_choice(scene, index, doubtful=costly & np.isfinite(scene.alias_speed[0]))
 
 
 def two_d_var(scene: Scene, *, device: torch.device) -> Choice:

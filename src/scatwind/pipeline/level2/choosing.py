@@ -5,7 +5,7 @@ import torch
 import xarray as xr
 
 from scatwind.conventions.angles import components, turn_deg
-from scatwind.conventions.flags import Flag, bits_where, flagged
+from scatwind.conventions.flags import Flag, bits_where, flagged, trusted
 from scatwind.conventions.layout import Layout
 from scatwind.dealias.aliases import least
 from scatwind.dealias.scene import Choice, Method, Scene
@@ -44,7 +44,7 @@ def scene_of(cells: xr.Dataset, layout: Layout) -> Scene:
         alias_to_deg=alias_to_deg,
         alias_probability=probability,
         residuals_db=np.stack([values("first_residual"), values("second_residual")]),
-        trusted=np.isfinite(alias_speed[0]) & ~flagged(flags, Flag.REJECTED),
+        trusted=np.isfinite(alias_speed[0]) & trusted(flags, speed_only=True),
         background_u=background_u,
         background_v=background_v,
     )
@@ -61,7 +61,7 @@ def chosen_winds(cells: xr.Dataset, layout: Layout, method: Method, device: torc
         cells.variables["wvc_quality_flag"].values & ~np.int32(_OF_THE_CHOICE)
         | bits_where(speed <= SMALL_WIND, Flag.SMALL_WIND)
         | bits_where(speed > LARGE_WIND, Flag.LARGE_WIND)
-        | bits_where(choice.inconsistent, Flag.VARIATIONAL_REJECTED)
+        | bits_where(choice.doubtful & np.isfinite(speed), Flag.VARIATIONAL_REJECTED)
     )
     return {
         "wvc_quality_flag": flags,
