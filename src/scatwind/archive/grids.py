@@ -1,34 +1,18 @@
 """Making one day's grid and map for a satellite and pass direction, and putting them in the tree."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import xarray as xr
 
 from scatwind.archive.index_page import THUMBNAIL_ENDING, write_thumbnail
 from scatwind.archive.ledger import GridRecord, Ledger
 from scatwind.archive.settings import Gridding
 from scatwind.archive.tree import LEVEL3, MAPS, Tree, naming_output
-from scatwind.conventions import level3
 from scatwind.io.files.netcdf import write_netcdf
 from scatwind.io.products.level3 import pass_file_name
-from scatwind.pipeline.level3.days import product
-from scatwind.pipeline.level3.inputs import Provenance, load_winds, survey
-from scatwind.pipeline.level3.mesh import Mesh, make_mesh
-from scatwind.pipeline.level3.samples import (
-    LATEST_BLANKS,
-    day_samples,
-    from_vectors,
-    heading,
-    latest,
-    spread,
-)
-from scatwind.pipeline.level3.tracks import Track, day_track
-
-#: Rows beyond the turn at a pole that are kept, as interpolation and derivatives reach across it.
-TURN_ROWS = 8
+from scatwind.pipeline.level3.days import grid_day
+from scatwind.pipeline.level3.mesh import make_mesh
 
 
 class GridOrder(NamedTuple):
@@ -41,28 +25,6 @@ class GridOrder(NamedTuple):
         return f"the {self.grid.direction} grid of {self.grid.platform} on {self.grid.day}"
 
 
-def _one_way(track: Track, direction: str) -> Track:
-    wanted = track.ascending() == (direction == level3.ASCENDING)
-    near = np.convolve(wanted, np.ones(2 * TURN_ROWS + 1))[TURN_ROWS:-TURN_ROWS]
-    return track.part(np.flatnonzero(near))
-
-
-def _gridded(order: GridOrder, mesh: Mesh) -> xr.Dataset | None:
-    day, direction, inputs, tracks = np.datetime64(order.grid.day), order.grid.direction, [], []
-    for path in order.feeders:
-        winds = load_winds(path)
-        winds.encoding["source"] = str(path)
-        inputs.append(replace(survey(winds), origin=path))
-        tracks.append(_one_way(day_track(winds, day), direction))
-    samples = heading(day_samples(tracks, mesh), direction)
-    if not samples["point"].size:
-        return None
-    arrays = spread(latest(from_vectors(samples)), LATEST_BLANKS, mesh)
-    return product(
-        arrays, periods=np.array([day]), mesh=mesh, provenance=Provenance.of(inputs), direction=direction
-    )
-
-
 def make_grid(order: GridOrder) -> dict[str, Path]:
     """Write the files, and give each one's name in the tree. A grid with no wind has none."""
     with naming_output(order, order.staging):
@@ -72,7 +34,7 @@ def make_grid(order: GridOrder) -> dict[str, Path]:
 def _write_files(order: GridOrder) -> dict[str, Path]:
     grid, settings = order.grid, order.settings
     mesh = make_mesh(settings.resolution, settings.region)
-    l3 = _gridded(order, mesh) if order.feeders else None
+    l3 = grid_day(order.feeders, np.datetime64(grid.day), mesh, direction=grid.direction)
     if l3 is None:
         return {}
     name = pass_file_name(np.datetime64(grid.day), grid.platform, grid.direction, mesh.label)

@@ -1,12 +1,10 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import pytest
 import xarray as xr
 from support.passes import ORBIT_ROWS, make_pass, steady
 
-from scatwind.errors import InputError
-from scatwind.pipeline.level3.files import GridKey, grid_files, grids_fed, rebuild_day
+from scatwind.pipeline.level3.files import GridKey, grid_files, grids_fed
 from scatwind.pipeline.level3.folder import Folder
 from scatwind.pipeline.level3.mesh import make_mesh
 from scatwind.runtime.executor import Executor
@@ -17,10 +15,6 @@ def saved(folder, *passes):
     for path, l2 in zip(paths, passes, strict=True):
         l2.to_netcdf(path)
     return paths
-
-
-def rebuild(paths, out):
-    return rebuild_day(paths, day="2020-01-15", platform="metop-b", out=out, resolution=2)
 
 
 def test_the_grids_that_a_pass_feeds(tmp_path):
@@ -35,23 +29,14 @@ def test_the_grids_that_a_pass_feeds(tmp_path):
     assert grids_fed(l2) == keys[:2]
 
 
-def test_rebuilding_gives_the_same_bytes_in_any_order_and_forgets_the_rest(tmp_path):
-    paths = saved(
-        tmp_path,
-        make_pass(steady(3, 0)),
-        make_pass(steady(5, 0), node_lon=102, node_time="2020-01-15T13:00"),
-        make_pass(steady(7, 0), node_time="2020-01-15T14:00", platform="metop-c"),
-        make_pass(steady(9, 0), node_time="2020-01-16T12:00"),
+def test_the_order_of_the_inputs_changes_no_byte(tmp_path):
+    later = make_pass(steady(5, 0), node_lon=102, node_time="2020-01-15T13:00")
+    paths = saved(tmp_path, make_pass(steady(3, 0)), later)
+    [one], [other] = (
+        grid_files(order, Folder(tmp_path / name, make_mesh(2)), pool=Executor())
+        for name, order in (("one", paths), ("other", paths[::-1]))
     )
-    [one], [other] = rebuild(paths, tmp_path / "one"), rebuild(paths[1::-1], tmp_path / "other")
     assert one.read_bytes() == other.read_bytes()
-    rebuild(paths[:1], tmp_path / "one")
-    assert xr.load_dataset(one).wind_speed.max() == pytest.approx(3)
-
-
-def test_rebuilding_raises_a_fault(tmp_path):
-    with pytest.raises(InputError, match="model versions"):
-        rebuild(saved(tmp_path, make_pass(), make_pass(model_hash="bbb")), tmp_path)
 
 
 def test_runs_at_the_same_time_lose_nothing(tmp_path):

@@ -1,6 +1,6 @@
 """Gridding files into a folder: all at once for the command line, or a day at a time for a flow."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from scatwind.conventions import level3
-from scatwind.conventions.instruments import platform_slug
 from scatwind.errors import ScatwindError
 from scatwind.pipeline.level3.folder import Folder
 from scatwind.pipeline.level3.inputs import (
@@ -22,7 +21,6 @@ from scatwind.pipeline.level3.inputs import (
     row_seconds,
     survey,
 )
-from scatwind.pipeline.level3.mesh import DEFAULT_RESOLUTION_DEG, make_mesh
 from scatwind.pipeline.level3.tracks import day_track
 from scatwind.runtime.executor import Executor
 
@@ -48,32 +46,6 @@ def grids_fed(level2: Level2) -> list[GridKey]:
                 GridKey(str(day), platform_of(winds), level3.ASCENDING if ascending else level3.DESCENDING)
             )
     return sorted(keys)
-
-
-def rebuild_day(
-    paths: Iterable[Path],
-    *,
-    day: str,
-    platform: str,
-    out: Path,
-    resolution: float = DEFAULT_RESOLUTION_DEG,
-    region: Sequence[float] | None = None,
-    mix_models: bool = False,
-) -> list[Path]:
-    """Replace one satellite's grids of one day by those of these Level 2 files, and return their paths.
-
-    Files of other days and satellites are passed over. The order of `paths` changes no byte written.
-    """
-    folder = Folder(out, make_mesh(resolution, region), mix_models=mix_models, overwrite=True)
-    date = np.datetime64(day, "D")
-    slug = platform_slug(platform)
-    inputs = [item for item in map(survey, paths) if date in item.days and item.record.platform == slug]
-    written = []
-    for outcome in folder.write_day(date, inputs):
-        if isinstance(outcome, ScatwindError):
-            raise outcome
-        written.append(outcome)
-    return written
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from scatwind.conventions.arrays import BoolArray
 from scatwind.errors import InputError, OutputError, ScatwindError
 from scatwind.io.files.netcdf import write_netcdf
 from scatwind.io.products.level3 import mean_file_name, open_level3, pass_file_name, updating
-from scatwind.pipeline.level3.days import by_platform, product
+from scatwind.pipeline.level3.days import Day, one_step
 from scatwind.pipeline.level3.inputs import Input, Provenance, Record, require_one_model
 from scatwind.pipeline.level3.interpolation import Samples
 from scatwind.pipeline.level3.mesh import Mesh
@@ -24,9 +25,7 @@ from scatwind.pipeline.level3.samples import (
     concatenate,
     from_vectors,
     gathered,
-    heading,
     latest,
-    spread,
     take,
 )
 
@@ -65,14 +64,12 @@ class Folder:
     def write_day(self, day: np.datetime64, inputs: list[Input]) -> list[Path | ScatwindError]:
         """Write the files that the inputs feed on this day. A fault takes the place of its file."""
         outcomes: list[Path | ScatwindError] = []
-        passes = {}
-        for own, samples in by_platform(inputs, day, self.mesh):
-            for direction in level3.PASS_DIRECTIONS:
-                outcomes += _outcome(self._write_passes, day, own, heading(samples, direction), direction)
-            if self.mean:
-                passes[own[0].record.platform] = samples
+        passes = Day(day, inputs, self.mesh)
+        for platform, direction in product(passes.by_platform, level3.PASS_DIRECTIONS):
+            own, samples = passes.inputs_of(platform), passes.samples(platform, direction)
+            outcomes += _outcome(self._write_passes, day, own, samples, direction)
         if self.mean:
-            outcomes += _outcome(self._write_daily_mean, day, inputs, passes)
+            outcomes += _outcome(self._write_daily_mean, day, inputs, passes.by_platform)
         return outcomes
 
     def write_month(self, month: np.datetime64) -> Path | None:
@@ -88,7 +85,7 @@ class Folder:
             self._require_unmixed(path, provenance, "allow it with --mix-models, or grid the month again")
             if self._to_keep(path, MEAN_BLANKS, provenance):
                 raise OutputError(f"{path}: holds days whose daily means are no longer beside it; {WAY_OUT}")
-            return self._write(path, month, mean.result(), MEAN_BLANKS, provenance)
+            return self._write(path, month, mean.result(), provenance)
 
     def _write_passes(
         self, day: np.datetime64, inputs: list[Input], new: Samples, direction: str
@@ -102,7 +99,7 @@ class Folder:
                 redone = _during(stored.samples, stored.provenance.records & provenance.records)
                 samples = concatenate([take(stored.samples, ~redone), samples])
                 provenance |= stored.provenance
-            return self._write(path, day, latest(samples), LATEST_BLANKS, provenance, direction)
+            return self._write(path, day, latest(samples), provenance, direction)
 
     def _write_daily_mean(
         self, day: np.datetime64, inputs: list[Input], passes: dict[str, Samples]
@@ -117,7 +114,7 @@ class Folder:
                 provenance |= stored.provenance
             for platform, samples in passes.items():
                 mean.add(_uncounted(samples, platform, stored) if stored else samples)
-            return self._write(path, day, mean.result(), MEAN_BLANKS, provenance)
+            return self._write(path, day, mean.result(), provenance)
 
     def _provenance(self, inputs: list[Input]) -> Provenance:
         if not self.mix_models:
@@ -158,14 +155,10 @@ class Folder:
         path: Path,
         period: np.datetime64,
         samples: Samples,
-        blanks: dict[str, Any],
         provenance: Provenance,
         direction: str | None = None,
     ) -> Path:
-        arrays, periods = spread(samples, blanks, self.mesh), np.array([period])
-        write_netcdf(
-            product(arrays, periods=periods, mesh=self.mesh, provenance=provenance, direction=direction), path
-        )
+        write_netcdf(one_step(samples, period, self.mesh, provenance, direction), path)
         return path
 
 

@@ -12,7 +12,7 @@ import xarray as xr
 from scatwind.conventions import level3
 from scatwind.conventions.chunks import is_lazy
 from scatwind.errors import ScatwindWarning, UsageError
-from scatwind.pipeline.level3.days import by_platform, product
+from scatwind.pipeline.level3.days import Day, product
 from scatwind.pipeline.level3.inputs import (
     Input,
     Level2,
@@ -27,9 +27,7 @@ from scatwind.pipeline.level3.samples import (
     LATEST_BLANKS,
     MEAN_BLANKS,
     Mean,
-    concatenate,
     from_vectors,
-    heading,
     latest,
     spread,
 )
@@ -46,17 +44,8 @@ def _blanks(mean: bool) -> dict[str, Any]:
 
 
 def _period_arrays(days: Days, *, mesh: Mesh, direction: str | None, mean: bool) -> dict[str, Any]:
-    parts = (
-        heading(samples, direction) if direction else samples
-        for day, inputs in days.items()
-        for _, samples in by_platform(inputs, day, mesh)
-    )
-    if not mean:
-        return spread(from_vectors(latest(concatenate(list(parts)))), _blanks(mean), mesh)
-    total = Mean(mesh)
-    for samples in parts:
-        total.add(samples)
-    return spread(total.result(), _blanks(mean), mesh)
+    parts = (Day(date, inputs, mesh).samples(direction=direction) for date, inputs in days.items())
+    return spread(Mean.of(parts, mesh) if mean else from_vectors(latest(next(parts))), _blanks(mean), mesh)
 
 
 def _lazy_arrays(job: partial[dict[str, Any]], blanks: dict[str, Any], mesh: Mesh) -> dict[str, Any]:
@@ -108,7 +97,18 @@ def grid(
         On (time, lat, lon), with a step for each UTC day, or month, that the inputs reach. Without `mean`,
         a point holds the day's latest pass of any satellite and direction; `measurement_time` says when
         that was, and `pass_count` how many passes there were. The result is Dask-backed, a step a chunk, if
-        an input is or if it is large.
+        an input is or if it is large. Winds are in m/s, and directions in degrees towards which they blow.
+
+    Raises
+    ------
+    ScatwindError
+        If an input is not Level 2, or if winds of different processing would share a step.
+
+    Examples
+    --------
+    >>> l3 = scatwind.grid(l2)
+    >>> l3.wind_speed.sel(lat=-45, lon=330, method="nearest")
+    >>> atlantic = scatwind.grid(paths, 1.0, region=(-80, -10, 10, 60), mean="monthly")
     """
     mesh = make_mesh(resolution, region)
     _require_choice("pass_direction", pass_direction, level3.PASS_DIRECTIONS)

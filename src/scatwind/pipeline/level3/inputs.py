@@ -66,13 +66,17 @@ class Input:
     labels: Mapping[str, str] = field(repr=False, compare=False)
 
 
-def survey(origin: Level2) -> Input:
-    """Check one input and describe it. Of a Dask-backed Dataset, only times and latitudes are computed."""
+def survey(origin: Level2, *, hold: bool = False) -> Input:
+    """Check one input and describe it. Of a Dask-backed Dataset, only times and latitudes are computed.
+
+    With `hold`, a file's winds stay in memory, and are not read again.
+    """
     if isinstance(origin, xr.Dataset):
         name = str(origin.encoding.get("source", "the Dataset"))
         winds = origin = as_winds(origin, name)
     elif isinstance(origin, str | os.PathLike):
-        name, winds, origin = str(origin), open_winds(Path(origin)), Path(origin).absolute()
+        name, winds = str(origin), open_winds(Path(origin))
+        origin = winds if hold else Path(origin).absolute()
     else:
         raise UsageError(f"expected Level 2 Datasets or paths, not {type(origin).__name__}")
     places = xr.Dataset({key: winds.variables[key] for key in ("time", "lat")}).compute()

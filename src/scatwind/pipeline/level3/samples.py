@@ -98,6 +98,13 @@ class Mean:
         self.size = mesh.size
         self.sums = {name: np.zeros(mesh.size) for name in (*COUNTED_BY, *level3.COUNTS)}
 
+    @classmethod
+    def of(cls, parts: Iterable[Samples], mesh: Mesh) -> Samples:
+        mean = cls(mesh)
+        for samples in parts:
+            mean.add(samples)
+        return mean.result()
+
     def add(self, samples: Samples) -> None:
         """Add passes, or earlier means, which bring their counts."""
         weights = {
