@@ -55,6 +55,9 @@ DOUBTFUL = {
     "looks like radians": changed("incidence", np.radians, None),
     "wrong sense": changed("look_azimuth", lambda angle: angle + 180, None),
     "lowest incidence": lambda swath: swath.isel(beam=[1, 0, 2]).drop_vars("beam"),
+    "90° from what": changed("look_azimuth", lambda angle: angle + 90, None),
+    "° from what": changed("look_azimuth", np.radians, None),
+    "fore beam points backwards": lambda swath: swath.isel(beam=[2, 1, 0]).drop_vars("beam"),
     "three beams": lambda swath: swath.isel(beam=[0, 1]),
     "beams are called": lambda swath: swath.assign_coords(beam=["a", "b", "c"]),
     "no incidence": lambda swath: swath.drop_vars("incidence"),
@@ -84,17 +87,12 @@ def test_what_is_in_doubt_is_said(cause, conformed):
         conformed(DOUBTFUL[cause](sea_pass()))
 
 
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [
-        (changed("look_azimuth", lambda angle: angle + 90, None), "90° from what"),
-        (changed("look_azimuth", np.radians, None), "° from what"),
-        (lambda swath: swath.isel(beam=[2, 1, 0]).drop_vars("beam"), "fore beam points backwards"),
-    ],
-)
-def test_a_file_may_not_contradict_its_geometry(change, cause, saved):
-    with pytest.raises(SwathError, match=cause):
-        scatwind.open_swath(saved(netcdf_bytes(change(sea_pass()))))
+@pytest.mark.parametrize("name", ["land_fraction", "beam_land_fraction"])
+def test_land_fractions_by_beam_are_kept_beside_their_largest(name, conformed):
+    swath = sea_pass().drop_vars("land_fraction")
+    found = conformed(swath.assign({name: ("beam", [10, 30, 20], {"units": "%"})}))
+    np.testing.assert_allclose(found.land_fraction, 0.3)
+    np.testing.assert_allclose(found.beam_land_fraction[5, 5], [0.1, 0.3, 0.2])
 
 
 def test_packed_values(saved):

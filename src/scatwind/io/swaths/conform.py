@@ -23,17 +23,18 @@ from scatwind.conventions.version import require_readable
 from scatwind.errors import SwathError
 from scatwind.io.files.faults import naming
 from scatwind.io.files.limits import MAX_CELLS, require_within
-from scatwind.io.swaths.geometry import require_consistent_beams
 from scatwind.io.swaths.land import land_fraction
+from scatwind.io.swaths.screening import POSSIBLE_SIGMA0_DB, screened
 from scatwind.io.swaths.units import in_schema_units, require_plausible_units
 
 #: A value outside its range cannot have been measured, and becomes NaN.
 POSSIBLE = {
-    "sigma0": (-100, 30),
+    "sigma0": POSSIBLE_SIGMA0_DB,
     "incidence": (10, 75),
     "look_azimuth": (-360, 720),
     "kp": (0, np.inf),
     "land_fraction": (0, 1.001),
+    "beam_land_fraction": (0, 1.001),
     "lat": (-90, 90),
     "lon": (-360, 360),
     **{f"{wind}_{part}": (-150, 150) for wind in ("background", "reference") for part in "uv"},
@@ -106,6 +107,14 @@ def _arranged(name: str, variable: xr.Variable, sizes: dict[Any, int]) -> xr.Var
     return variable.set_dims({dim: sizes.get(dim, 1) for dim in dims})
 
 
+def _with_both_land_fractions(dataset: xr.Dataset) -> xr.Dataset:
+    """A fraction by beam serves under either name."""
+    land = dataset.variables.get("land_fraction", dataset.variables.get("beam_land_fraction"))
+    if land is None or BEAM not in land.dims:
+        return dataset
+    return dataset.assign(land_fraction=land, beam_land_fraction=land)
+
+
 def _possible(name: str, values: Any) -> Any:
     if name not in POSSIBLE:
         return values
@@ -172,6 +181,7 @@ def conform(dataset: xr.Dataset) -> xr.Dataset:
     instrument = _instrument(dataset)
     if (order := _beam_order(dataset)) != sorted(order):
         dataset = dataset.isel({BEAM: order})
+    dataset = _with_both_land_fractions(dataset)
     sizes = dict(dataset.sizes)
     given = {
         name: _arranged(name, dataset.variables[name], sizes) for name in FIELDS if name in dataset.variables
@@ -190,20 +200,15 @@ def conform(dataset: xr.Dataset) -> xr.Dataset:
         platform=platform,
     )
     swath.attrs = dataset.attrs | swath.attrs
-    return swath
+    return screened(swath)
 
 
 def as_swath(dataset: xr.Dataset, name: str = "the swath") -> xr.Dataset:
-    """The Dataset in the complete schema. One that is so already is returned as it is, at almost no cost."""
+    """The Dataset in the complete schema. One that is so already is only screened."""
     with naming(name, SwathError):
         if not isinstance(dataset, xr.Dataset):
             raise SwathError(f"expected a Dataset, not {type(dataset).__name__}; see scatwind.open_swath")
-        if _is_complete(dataset):
-            require_plausible_units(
-                {key: dataset.variables[key].data for key in ("sigma0", "incidence", "kp")}
-            )
-            return dataset
-        swath = conform(dataset)
-        if not any(variable.chunks for variable in swath.variables.values()):
-            require_consistent_beams(swath, may_be_turned=True)
-        return swath
+        if not _is_complete(dataset):
+            return conform(dataset)
+        require_plausible_units({key: dataset.variables[key].data for key in ("sigma0", "incidence", "kp")})
+        return screened(dataset)

@@ -17,7 +17,6 @@ from scatwind.io.files.faults import naming
 from scatwind.io.files.limits import MAX_CELLS, require_within
 from scatwind.io.swaths import asps, eps, level1b_netcdf, swath_netcdf
 from scatwind.io.swaths.conform import as_swath, conform
-from scatwind.io.swaths.geometry import require_consistent_beams
 from scatwind.io.swaths.rows import join
 from scatwind.io.tables import triplets
 
@@ -55,9 +54,7 @@ def read_swath(content: Content) -> xr.Dataset:
     """The complete swath in one file's content."""
     reader = reader_of(content)
     data = content.whole() if reader is triplets else content.data  # half a number is still a number
-    swath = conform(reader.read(data))
-    require_consistent_beams(swath)
-    return with_damage(swath, content.damage)
+    return with_damage(conform(reader.read(data)), content.damage)
 
 
 def _open_file(path: Path) -> xr.Dataset:

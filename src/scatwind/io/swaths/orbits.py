@@ -14,7 +14,6 @@ from scatwind.io.files.content import read_bytes
 from scatwind.io.files.faults import naming
 from scatwind.io.files.netcdf import is_netcdf, loaded, open_netcdf
 from scatwind.io.swaths.conform import conform
-from scatwind.io.swaths.geometry import require_consistent_beams
 from scatwind.io.swaths.opening import open_swath
 
 ORBIT_KM = 40_500.0
@@ -58,8 +57,7 @@ def open_piece(piece: Piece) -> xr.Dataset:
         names = [name for name in FIELDS if name in dataset.variables]
         rows = loaded(dataset[names].isel({ROW: slice(*piece.rows)}))
     with naming(piece, SwathError):
-        require_consistent_beams(swath := conform(rows))
-    return swath
+        return conform(rows)
 
 
 def orbit_of(piece: Piece, swath: xr.Dataset) -> str:

@@ -36,6 +36,7 @@ _FACTORS = {
     "look_azimuth": _ANGLE,
     "kp": _RATIO,
     "land_fraction": _RATIO,
+    "beam_land_fraction": _RATIO,
     "lat": _position("north"),
     "lon": _position("east"),
     **{f"{wind}_{part}": _SPEED for wind in ("background", "reference") for part in "uv"},

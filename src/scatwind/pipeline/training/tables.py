@@ -23,13 +23,14 @@ from scatwind.retrieval import ice, quality
 from scatwind.retrieval.ice import Ice, Signature, Water
 from scatwind.retrieval.ice_neighbours import ice_probability
 from scatwind.retrieval.ice_prior import near_shelf, prior_log_odds
-from scatwind.retrieval.inversion import MOST_LAND, whole_triplets
+from scatwind.retrieval.inversion import whole_triplets
 from scatwind.retrieval.model import Inverter
 from scatwind.retrieval.quality import Misfit, Scale
 from scatwind.retrieval.residuals import cone_residuals
 from scatwind.retrieval.tables import Tables
 from scatwind.retrieval.triplets import Triplets
 
+MOST_LAND = 0.02  # of a cell of open sea
 SIMULATED_CELLS = 60_000
 SIMULATED_WEIGHT = 0.3  # of a simulated cell beside a measured one, in the density of the level
 ENOUGH_CELLS = 100  # measured ones at a node of speed, where simulated ones then count for half
