@@ -21,6 +21,7 @@ from scatwind.io.surface import Surface, open_surface
 from scatwind.pipeline.level2.choosing import chosen_winds
 from scatwind.pipeline.level2.inversion import CHOICE_FIELDS, forecast_fields
 from scatwind.pipeline.level2.lazy import Fields, map_rows
+from scatwind.pipeline.level2.provenance import OF_CHOICE, installed
 from scatwind.pipeline.level2.sea_ice import ice_attributes, ice_fields
 from scatwind.retrieval.density import kernels_of
 from scatwind.retrieval.network import torch_device
@@ -110,5 +111,6 @@ def remove_ambiguity(
         {"dealias": dealias}
         | ({"background": "forecast"} if forecast else {})
         | ice_attributes(cells, surface)
+        | installed(OF_CHOICE)
     )
     return cells.assign(level2.variables(fields)).assign_attrs(attrs)
