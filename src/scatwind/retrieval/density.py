@@ -85,6 +85,11 @@ def direction_log_density(l2: xr.Dataset, wind_to_deg: xr.DataArray | float) -> 
     -------
     xarray.DataArray
         NaN where a cell has no density.
+
+    Examples
+    --------
+    >>> circle = xr.DataArray(np.arange(360), dims="to")
+    >>> np.exp(scatwind.direction_log_density(l2.isel(NUMROWS=40, NUMCELLS=30), circle)).plot()
     """
 
     def log_density(to_deg: FloatArray, *fields: FloatArray) -> FloatArray:

@@ -1,4 +1,7 @@
-"""Writing Level 2 as `Dataset.to_netcdf` does, which imports Dask: that costs as much as an orbit's winds."""
+"""Writing Level 2 as `Dataset.to_netcdf` does, but without importing Dask.
+
+That import takes half a second, which is more than an orbit's winds do.
+"""
 
 from pathlib import Path
 
