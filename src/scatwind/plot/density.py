@@ -128,7 +128,7 @@ def plot_density(l2: xr.Dataset, row: int, cell: int, *, title: str | None = Non
     row, cell
         Indices from 0. `nearest_cell` finds them for a position.
     """
-    from scatwind.retrieval.density import direction_log_density  # brings in torch
+    from scatwind.retrieval.cell_densities import direction_log_density  # brings in torch
 
     source = _with_densities(l2)
     rows, cells = source.shape

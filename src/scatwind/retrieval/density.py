@@ -9,7 +9,7 @@ import xarray as xr
 from torch import Tensor
 
 from scatwind.conventions.arrays import FloatArray
-from scatwind.conventions.level2 import KERNEL, MAX_SPEED
+from scatwind.conventions.level2 import MAX_SPEED
 from scatwind.errors import InputError
 from scatwind.retrieval.heads import HEADS, LOG_TWO_PI, PeriodicMixture
 
@@ -69,43 +69,3 @@ def kernels_of(l2: xr.Dataset) -> list[xr.DataArray]:
             "the Dataset holds no densities; use one that `invert` or `retrieve` made, with its attributes"
         )
     return [l2[name] for name in KERNEL_FIELDS]
-
-
-def direction_log_density(l2: xr.Dataset, wind_to_deg: xr.DataArray | float) -> xr.DataArray:
-    """Log density, per radian, of each cell's wind direction before de-aliasing.
-
-    Parameters
-    ----------
-    l2
-        From `invert` or `retrieve`, or a file of theirs, or any selection from those.
-    wind_to_deg
-        Directions blown towards, clockwise from north, broadcast against the cells by dimension name.
-
-    Returns
-    -------
-    xarray.DataArray
-        NaN where a cell has no density.
-
-    Examples
-    --------
-    >>> circle = xr.DataArray(np.arange(360), dims="to")
-    >>> np.exp(scatwind.direction_log_density(l2.isel(NUMROWS=40, NUMCELLS=30), circle)).plot()
-    """
-
-    def log_density(to_deg: FloatArray, *fields: FloatArray) -> FloatArray:
-        density = WindDensity.from_stored(l2.attrs["head"], *fields)
-        return density.direction.log_prob(torch.tensor(np.radians(to_deg))).numpy()
-
-    kernels = kernels_of(l2)
-    result = xr.apply_ufunc(
-        log_density,
-        xr.DataArray(wind_to_deg).astype(float),
-        *kernels,
-        input_core_dims=[[], *[[KERNEL]] * len(kernels)],
-        dask="parallelized",
-        output_dtypes=[float],
-        dask_gufunc_kwargs={"allow_rechunk": True},
-        keep_attrs=False,
-    )
-    cells = [dim for dim in kernels[0].dims if dim != KERNEL]
-    return result.transpose(*cells, ...).rename("direction_log_density")

@@ -81,7 +81,7 @@ class Probabilities:
         if "alias_dir" in cells and "alias_probability" in cells:
             self._add_aliases(cells, reference)
         if "kernel_weight" in cells and "head" in cells.attrs:
-            from scatwind.retrieval.density import direction_log_density
+            from scatwind.retrieval.cell_densities import direction_log_density
 
             truth = xr.DataArray(reference.direction, dims=cells["wind_dir"].dims)
             self._overall.add(log_density=direction_log_density(cells, truth).values.clip(LOWEST_LOG_DENSITY))
