@@ -20,6 +20,12 @@ def real_data():
     return Path(os.environ["SCATWIND_DATA"])
 
 
+@pytest.fixture(autouse=True)
+def _chunks_as_given(monkeypatch):
+    """The tests' swaths are short, so their chunks would all be joined, and no seam would be tested."""
+    monkeypatch.setattr("scatwind.pipeline.level2.lazy.BLOCK_KM", 0)
+
+
 class Outcome(NamedTuple):
     status: int
     out: str

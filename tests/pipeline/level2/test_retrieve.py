@@ -29,3 +29,9 @@ def test_dimensions_may_come_in_any_order():
 )
 def test_each_spelling_of_a_model_or_calibration(given, meant):
     xr.testing.assert_identical(scatwind.invert(sea_pass(), **given), scatwind.invert(sea_pass(), **meant))
+
+
+@pytest.mark.parametrize(("rows", "blocks"), [(3, (9, 9, 12)), (8, (8, 8, 14)), (15, (15, 15))])
+def test_small_chunks_are_joined(rows, blocks, monkeypatch):
+    monkeypatch.setattr("scatwind.pipeline.level2.lazy.BLOCK_KM", 200)
+    assert scatwind.retrieve(sea_pass(rows=30).chunk(row=rows)).chunksizes["NUMROWS"] == blocks

@@ -5,6 +5,7 @@ import xarray as xr
 
 from scatwind.conventions import level2
 from scatwind.conventions.arrays import BoolArray, TimeArray
+from scatwind.conventions.chunks import computed
 from scatwind.conventions.flags import Flag, flagged
 
 
@@ -40,7 +41,7 @@ def notices(l2: xr.Dataset) -> list[str]:
     >>> for line in notices(scatwind.retrieve(swath)):
     ...     print(line)
     """
-    l2 = level2.in_order(l2[["wvc_quality_flag", "time"]]).compute()
+    l2 = computed(level2.in_order(l2[["wvc_quality_flag", "time"]]))
     flags = np.nan_to_num(l2["wvc_quality_flag"].values).astype(np.int32)
     failed, row_time = flagged(flags, Flag.MONITORING_EVENT).any(axis=1), level2.row_times(l2)
     return [
