@@ -2,6 +2,7 @@ import gzip
 import subprocess
 import sys
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -191,3 +192,15 @@ def test_real_messages_over_sea_ice_and_land_each_get_their_file(cli, real_data,
     winds = {l2.source_files: int(l2.wind_speed.count()) for l2 in products(out)}
     assert winds.keys() == {path.name for path in folder.iterdir()}
     assert [winds[f"{name}_139.bufr"] for name in ("alws", "aseh", "asel")] == [0, 0, 15]
+
+
+def test_bufr_lies_beside_each_product_and_is_no_input_to_the_next_command(cli, tmp_path):
+    (swath := scatwind.simulate(rows=12)).to_netcdf(tmp_path / "pass.nc")
+    for _ in range(2):
+        done = cli("retrieve", tmp_path, "--out", tmp_path, "--bufr", "--centre", 74)
+        netcdf, bufr = map(Path, done.out.splitlines())
+        assert (done.status, bufr) == (0, netcdf.with_suffix(".bufr"))
+    assert int.from_bytes(bufr.read_bytes()[12:14]) == 74
+    assert swath.sizes["row"] * swath.sizes["cell"] == int.from_bytes(bufr.read_bytes()[34:36])
+    assert "no backscatter for BUFR" in cli("retrieve", netcdf, "--out", tmp_path / "again", "--bufr").err
+    assert cli("retrieve", tmp_path / "pass.nc", "--out", tmp_path, "--centre", 74).status == 2

@@ -7,8 +7,11 @@ import typer
 
 from scatwind.cli.console import complain, progress, say
 from scatwind.cli.options import Out, Scheduler, Workers
+from scatwind.errors import UsageError
+from scatwind.runtime.importing import heavy_imports
 
 if TYPE_CHECKING:
+    from scatwind.pipeline.level2.files import Bufr
     from scatwind.pipeline.level2.recipe import Recipe
 
 Model = Annotated[
@@ -25,10 +28,15 @@ Device = Annotated[str, typer.Option(metavar="NAME", help="Where torch runs the 
 
 
 def write_products(
-    inputs: list[Path], out: Path, recipe: "Recipe", *, workers: int | None, scheduler: str | None
+    inputs: list[Path],
+    out: Path,
+    recipe: "Recipe",
+    *,
+    workers: int | None,
+    scheduler: str | None,
+    bufr: "Bufr | None" = None,
 ) -> None:
     from scatwind.runtime.executor import executor
-    from scatwind.runtime.importing import heavy_imports
 
     with heavy_imports():
         from scatwind.pipeline.level2.files import make_files
@@ -36,7 +44,7 @@ def write_products(
     recipe.require_usable()
     failed = False
     with executor(workers=workers, scheduler=scheduler) as pool, progress("Steps done") as report:
-        for outcome in make_files(inputs, out, recipe, pool=pool, report=report):
+        for outcome in make_files(inputs, out, recipe, pool=pool, bufr=bufr, report=report):
             if isinstance(outcome, Path):
                 say(out / outcome.name)
             else:
@@ -64,12 +72,25 @@ def retrieve(
     model: Model = None,
     calibration: Calibration = "auto",
     dealias: Annotated[str, typer.Option(metavar="NAME", help="auto, 2dvar or median.")] = "auto",
+    bufr: Annotated[
+        bool, typer.Option("--bufr", help="Also write wind BUFR, as NAME.bufr beside each Level 2 file.")
+    ] = False,
+    centre: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=0, max=65534, help="BUFR's originating centre. [default: missing]"),
+    ] = None,
     device: Device = "cpu",
     workers: Workers = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Retrieve winds: one Level 2 file for each input."""
-    from scatwind.pipeline.level2.recipe import Recipe
+    if centre is not None and not bufr:
+        raise UsageError("--centre goes only with --bufr")
+    with heavy_imports():
+        from scatwind.pipeline.level2.files import Bufr
+        from scatwind.pipeline.level2.recipe import Recipe
 
     recipe = Recipe(model, calibration, dealias, device, tuple(background or ()), tuple(surface or ()))
-    write_products(inputs, out, recipe, workers=workers, scheduler=scheduler)
+    write_products(
+        inputs, out, recipe, workers=workers, scheduler=scheduler, bufr=Bufr(centre) if bufr else None
+    )

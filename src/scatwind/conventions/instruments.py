@@ -20,6 +20,7 @@ class Instrument:
     inner_cell_km: float  # from the ground track to the nearest cell
     platforms: dict[str, str]  # values of the `platform` attribute, and how OSI SAF's files spell them
     service: str  # in OSI SAF's file names
+    wmo_code: int  # in BUFR's code table 0 02 019
     misfit_scale: float  # the table search gives an alias a probability of exp(−normalised misfit / this)
     offset_db: tuple[float, ...] = (0.0,)  # its excess over CMOD5.N in powers of incidence, constant first
     calibrated_tables: str | None = None  # the quality tables that go with its shipped calibration
@@ -40,6 +41,7 @@ ASCAT = Instrument(
     inner_cell_km=375.0,
     platforms={"metop-a": "MetOp-A", "metop-b": "MetOp-B", "metop-c": "MetOp-C"},
     service="eps",
+    wmo_code=190,
     misfit_scale=1.5,
     # KNMI's "CMOD6"
     offset_db=(1.00557711e-2, 2.63968952e-2, -1.36487705e-3, 2.33507248e-5, 1.20736387e-7, -4.60930473e-9),
@@ -56,6 +58,7 @@ ERS = Instrument(
     inner_cell_km=225.0,
     platforms={"ers-1": "ERS-1", "ers-2": "ERS-2"},
     service="esa",
+    wmo_code=142,
     misfit_scale=2.0,
 )
 INSTRUMENTS = {instrument.name: instrument for instrument in (ASCAT, ERS)}

@@ -31,7 +31,7 @@ class Fields(NamedTuple):
 
 
 @contextmanager
-def _released(handle: Any) -> Iterator[Any]:
+def released(handle: Any) -> Iterator[Any]:
     import eccodes
 
     try:
@@ -44,7 +44,7 @@ def _released(handle: Any) -> Iterator[Any]:
 def _fields(sequence: tuple[int, ...]) -> Fields:
     import eccodes
 
-    with ECCODES_LOCK, _released(eccodes.codes_bufr_new_from_samples("BUFR4")) as handle:
+    with ECCODES_LOCK, released(eccodes.codes_bufr_new_from_samples("BUFR4")) as handle:
         eccodes.codes_set(handle, "masterTablesVersionNumber", TABLES_VERSION)
         eccodes.codes_set_array(handle, "unexpandedDescriptors", sequence)
         ranks: Counter[str] = Counter()
@@ -130,7 +130,7 @@ def unpack(message: Message, sequence: tuple[int, ...], keys: Sequence[str]) -> 
         return None
     plain = plain_message(message.subsets, descriptor_bytes(*sequence), sound)
     values = np.full((len(keys), message.subsets), np.nan)
-    with ECCODES_LOCK, _released(eccodes.codes_new_from_message(plain)) as handle:
+    with ECCODES_LOCK, released(eccodes.codes_new_from_message(plain)) as handle:
         eccodes.codes_set(handle, "skipExtraKeyAttributes", 1)
         eccodes.codes_set(handle, "unpack", 1)
         for row, key in zip(values, keys, strict=True):

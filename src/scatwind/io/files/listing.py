@@ -61,6 +61,7 @@ def expanded(
     """The files named, and those in the folders named, in order; and a fault for a folder with none.
 
     What a command wrote before is no input: the folder `out` or, if that is named, its files ending `made`.
+    Nor is the BUFR that repeats a Level 2 file beside it.
     """
     for given in inputs:
         if not os.path.isdir(given):  # noqa: PTH112 (unlike Path.is_dir, it never raises)
@@ -69,6 +70,8 @@ def expanded(
         entries = list(data_files(given, skip=[out] if out else []))
         yield from (entry for entry in entries if isinstance(entry, InputError))
         paths = sorted(Path(entry) for entry in entries if not isinstance(entry, InputError))
+        twins = {path.with_suffix(".bufr") for path in paths if path.name.endswith(".l2.nc")}
+        paths = [path for path in paths if path not in twins]
         if out and given.resolve() == out.resolve():
             paths = [path for path in paths if not path.name.endswith(made)]
         yield from paths if paths or entries else [InputError(f"{given}: the folder holds no data files")]
