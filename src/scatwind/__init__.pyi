@@ -2,10 +2,14 @@ from . import motbf as motbf
 from . import plot as plot
 from .conventions.version import __version__ as __version__
 from .errors import ScatwindError as ScatwindError
+from .io.bufr.writing import write_bufr as write_bufr
 from .io.swaths.opening import open_swath as open_swath
+from .pipeline.export.table import to_table as to_table
 from .pipeline.level2.ambiguity import remove_ambiguity as remove_ambiguity
 from .pipeline.level2.inversion import invert as invert
 from .pipeline.level2.retrieve import retrieve as retrieve
 from .pipeline.level3.grid import grid as grid
-from .retrieval.density import direction_log_density as direction_log_density
+from .retrieval.cell_densities import direction_log_density as direction_log_density
+from .retrieval.cell_densities import sample_winds as sample_winds
+from .retrieval.cell_densities import wind_log_density as wind_log_density
 from .simulation.swaths import simulate as simulate

@@ -13,8 +13,10 @@ from typing import Annotated, Any
 
 import typer
 
+from scatwind.caches import library_homes
 from scatwind.cli.console import complain, reporting
 from scatwind.errors import ScatwindError, UsageError
+from scatwind.runtime.environment import environment
 from scatwind.runtime.interrupts import INTERRUPTED_STATUS, interruptible
 
 #: Each command is the function of that name in the module of that name.
@@ -24,6 +26,7 @@ COMMANDS = (
     "invert",
     "grid",
     "plot",
+    "export",
     "info",
     "simulate",
     "calibrate",
@@ -72,7 +75,7 @@ def main(arguments: list[str] | None = None) -> None:
     if stops and arguments is None:  # the process is ours, and Ctrl-C while it exits should print nothing
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
-        with interruptible(*stops):
+        with interruptible(*stops), environment(library_homes()):
             build_app()(arguments, prog_name="scatwind")
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED_STATUS)

@@ -98,7 +98,9 @@ class TrainSettings(Settings):
     background: ConfigPaths = ()
     neutral_labels: pydantic.StrictBool | None = None
     label_error: Annotated[float, Field(ge=0, le=10), _Number] | None = None
-    calibration: Annotated[ConfigPath | Literal["auto", "none"], _name_or_path("auto", "none")] = "auto"
+    calibration: Annotated[
+        ConfigPath | Literal["auto", "shipped", "none"], _name_or_path("auto", SHIPPED, "none")
+    ] = "auto"
     validation_share: Annotated[float, Field(gt=0, le=0.5)] = 0.15
     max_latitude: Annotated[float, Field(gt=0, le=90), _Number] = 60.0
     refit_tables: pydantic.StrictBool = True

@@ -1,0 +1,1 @@
+"""Products in the forms that other tools take: tables of winds, thinned or averaged, and Zarr."""
