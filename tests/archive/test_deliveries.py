@@ -9,9 +9,11 @@ import xarray as xr
 from support.feeds import HOUR_AGO, Site, granule, inputs_of, save, settle, whole_pass
 
 import scatwind
-from scatwind.archive import intake
+from scatwind.archive import intake, inventory
 from scatwind.archive.journal import Journal
 from scatwind.archive.preview import preview
+from scatwind.pipeline.level2 import granules
+from scatwind.simulation.swaths import simulate
 
 LATER = "2020-03-02T05:00:00"
 
@@ -65,6 +67,23 @@ def test_the_grids_are_those_of_the_grid_function(site):
             xr.testing.assert_allclose(l3[name], expected[name].sel(time=l3.time), atol=packing)
 
 
+@pytest.mark.parametrize("budget", [inventory.MOST_DECODED_BYTES, 0])
+def test_each_file_is_decoded_once_where_memory_allows(site, monkeypatch, budget):
+    decoded, load_product = [], granules.load_product
+    monkeypatch.setattr(granules, "load_product", lambda path: decoded.append(path) or load_product(path))
+    monkeypatch.setattr(inventory, "MOST_DECODED_BYTES", budget)
+    for number in range(5):
+        save(granule(0, start=f"2020-03-01T0{number}").isel(row=slice(8)), site.feed / f"{number}.nc")
+    assert site.run(retrieval={"dealias": "median"}, grid={"enabled": False}).products == 5
+    assert len(decoded) == 5 if budget else len(decoded) > 5
+
+
+def test_a_file_is_named_by_its_measured_spacing(site):
+    save(simulate("ers", rows=8, spacing_km=12.5).isel(cell=slice(19)), site.feed / "narrow.nc")
+    site.run()
+    assert "_o_125_" in site.files("level2/**/*.nc")[0].name
+
+
 def test_a_file_that_may_be_growing_waits(site):
     [path] = site.deliver(0)
     settle(path, time.time())
@@ -77,7 +96,7 @@ def test_a_file_that_grows_while_it_is_read_waits(site, monkeypatch):
     [path] = site.deliver(0)
     survey = intake.survey
     with monkeypatch.context() as patch:
-        patch.setattr(intake, "survey", lambda _: survey(settle(path, HOUR_AGO + 1)))
+        patch.setattr(intake, "survey", lambda _, hold: survey(settle(path, HOUR_AGO + 1)))
         assert (site.run().faults, site.status["files_growing"]) == ([], 1)
     assert site.run().products == 1
 

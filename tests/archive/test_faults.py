@@ -30,7 +30,7 @@ def test_a_broken_file_is_named_recorded_and_left_until_it_changes(site, monkeyp
     assert (journal.products, site.status["ok"], site.status["last_success"]) == (1, False, None)
 
     with monkeypatch.context() as patch:
-        patch.setattr(intake, "survey", lambda path: pytest.fail(f"{path} was read again"))
+        patch.setattr(intake, "survey", lambda path, hold: pytest.fail(f"{path} was read again"))
         assert site.run().faults == []
     assert (site.status["failures"], site.status["ok"]) == ([fault], True)
 

@@ -25,9 +25,11 @@ def test_a_file_saved_on_windows_with_paths_relative_to_it(tmp_path):
 
 def test_keywords_match_in_any_case_and_paths_keep_theirs(site):
     text = "flow = 'Batch'\nbackground = 'None'\n[retrieval]\nmodel = 'MLE'\ndealias = '2DVAR'"
+    text += "\ncalibration = 'Shipped'"
     settings = flow_settings(site.config(text))
     assert (settings.flow, settings.background) == ("batch", (site.root / "None",))
     assert (settings.retrieval.model, settings.retrieval.dealias) == ("mle", "2dvar")
+    assert settings.retrieval.calibration == "auto"
 
 
 def test_options_take_the_place_of_keys(site):

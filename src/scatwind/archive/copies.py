@@ -3,7 +3,6 @@
 import re
 from contextlib import suppress
 from datetime import UTC, datetime
-from pathlib import Path
 
 from scatwind.archive.ledger import Entry
 from scatwind.pipeline.level2.granules import Granule
@@ -26,15 +25,11 @@ def processed_at(granule: Granule, modified_ns: int) -> float:
     return latest if latest > granule.stop + _SENSING_SLACK_S else modified_ns / 1e9
 
 
-def granule_of(entry: Entry, path: Path = Path()) -> Granule:
-    return Granule._make((path, *entry[: len(Granule._fields) - 1]))
-
-
-def same_track(a: Entry, b: Entry) -> bool:
+def same_track(a: Granule, b: Granule) -> bool:
     """Whether they overlap. Simulated passes can share their times and still lie far apart."""
-    if (a.platform, a.instrument, a.cells) != (b.platform, b.instrument, b.cells):
+    if a.series != b.series:
         return False
-    return a.start <= b.stop and b.start <= a.stop and apart_km(granule_of(a), granule_of(b)) < SAME_PLACE_KM
+    return a.start <= b.stop and b.start <= a.stop and apart_km(a, b) < SAME_PLACE_KM
 
 
 def _covers(a: Entry, b: Entry) -> bool:

@@ -1,5 +1,6 @@
 """Reading new inputs, and entering them in the ledger."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from scatwind.pipeline.level2.granules import Granule, survey
 class Arrival(NamedTuple):
     path: Path
     seen: Seen
+    hold: bool
 
     def __str__(self) -> str:
         return str(self.path)
@@ -19,7 +21,7 @@ class Arrival(NamedTuple):
 
 def examine(arrival: Arrival) -> Granule | Fault | None:
     """None if the file has changed or gone since it was listed."""
-    outcome = guarded(survey, arrival.path)
+    outcome = guarded(survey, arrival.path, hold=arrival.hold)
     try:
         status = arrival.path.stat()
     except OSError:
@@ -38,15 +40,13 @@ def admit(ledger: Ledger, seen: Seen, granule: Granule, *, before: Seen | None, 
     entry = ledger.entry(granule.digest)
     if entry is None:
         processed = processed_at(granule, seen.modified_ns)
-        entry = Entry._make(
-            (*granule[1:], seen.name, processed, seen.modified_ns, *Entry._field_defaults.values())
-        )
-    ledger.put(entry._replace(due=True, overwritten=False, fault=None))
+        entry = Entry(**vars(granule), name=seen.name, processed=processed, modified_ns=seen.modified_ns)
+    ledger.put(replace(entry, due=True, overwritten=False, fault=None))
     mark_around(ledger, entry, reach_s)
 
     old = ledger.entry(before.digest) if before and before.digest != entry.digest else None
     if old and same_track(old, entry) and (old.damage or not entry.damage):
-        ledger.put(old._replace(overwritten=True))
+        ledger.put(replace(old, overwritten=True))
         mark_around(ledger, old, reach_s)
     damage = granule.damage and as_text(f"{granule.path}: {granule.damage}; the rest was kept")
     return seen._replace(digest=granule.digest, fault=damage)

@@ -1,8 +1,11 @@
 """The first stage of a run: what the folders hold, and what that makes due."""
 
 import json
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+
+import xarray as xr
 
 from scatwind.archive.faults import Fault, received
 from scatwind.archive.fields import KINDS, admit_fields
@@ -18,6 +21,8 @@ from scatwind.errors import ScatwindError
 from scatwind.runtime.executor import Executor
 
 FILES_PER_COMMIT = 100
+#: This much of the new inputs, some 50 orbits, stays decoded from their survey to their retrieval.
+MOST_DECODED_BYTES = 256_000_000
 
 
 class Inventory:
@@ -33,6 +38,7 @@ class Inventory:
         skip = [settings.out, *settings.background, *settings.surface]
         self.inputs = list_files("input", [folder], self._before, root=folder, settled=settled, skip=skip)
         self.arrived: set[str] = set()
+        self.decoded: dict[str, xr.Dataset] = {}
         self.fields = {
             kind: list_files(
                 kind,
@@ -88,15 +94,18 @@ class Inventory:
         self.ledger.commit()
 
     def _take_inputs(self, pinned: Pinned) -> None:
-        arrivals = [Arrival(self.inputs.path(name), seen) for name, seen in sorted(self.inputs.new.items())]
-        outcomes = self.pool.map(examine, arrivals)
-        for done, ((_, seen), result) in enumerate(outcomes, 1):
-            self.journal.progress("Inputs read", done, len(arrivals))
+        new, held = sorted(self.inputs.new.items(), reverse=True), 0
+        arrivals = (Arrival(self.inputs.path(name), seen, held < MOST_DECODED_BYTES) for name, seen in new)
+        for done, ((_, seen, _), result) in enumerate(self.pool.map(examine, arrivals), 1):
+            self.journal.progress("Inputs read", done, len(new))
             if result is None:
                 self.inputs.growing.append(self.inputs.path(self.inputs.new.pop(seen.name).name))
                 continue
             if not isinstance(outcome := received(result), Fault):
                 self.arrived.add(outcome.digest)
+                if outcome.decoded is not None:
+                    self.decoded[outcome.digest] = outcome.decoded
+                    held += outcome.decoded.nbytes
                 before = self._before.get(seen.name)
                 seen = admit(self.ledger, seen, outcome, before=before, reach_s=pinned.reach_s)
             elif outcome.passing:
@@ -116,7 +125,7 @@ class Inventory:
         there, present = self.tree.names(), self.present()
         lost = [digest for digest, name in self.ledger.products() if name not in there and digest in present]
         for entry in filter(None, map(self.ledger.entry, lost)):
-            self.ledger.put(entry._replace(due=True, made=None))
+            self.ledger.put(replace(entry, due=True, made=None))
         for grid in self.ledger.grids():
             if not there.issuperset(grid.files.splitlines()):
                 feeders = self.ledger.feeders(grid)
@@ -124,7 +133,7 @@ class Inventory:
                     self.ledger.put(grid._replace(due=True))
 
     def planner(self, pinned: Pinned) -> Planner:
-        return Planner(self.ledger, self.tree, pinned, self.present(), self.inputs, self.fields)
+        return Planner(self.ledger, self.tree, pinned, self.present(), self.decoded, self.inputs, self.fields)
 
     def standing_faults(self) -> list[str]:
         """Those of the files that are still there."""

@@ -7,14 +7,16 @@ folder, because a name need not be text. Nothing is stored until `commit`.
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from scatwind.conventions.version import require_readable
 from scatwind.errors import OutputError
 from scatwind.io.files.times import SECONDS_PER_DAY
+from scatwind.pipeline.level2.granules import Granule
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Seen(NamedTuple):
@@ -39,26 +41,14 @@ class Seen(NamedTuple):
         return self.size, self.modified_ns
 
 
-class Entry(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Entry(Granule):
     """One input's content, whatever it is called now, and its product.
 
     An entry is `due` until it has been checked against its neighbours and forecasts. `made` says what the
-    product was made from, and is set only once that is in place.
+    product was made from, and is set only once that is in place. `name` is the input's; `path` is not stored.
     """
 
-    digest: str
-    platform: str
-    instrument: str
-    cells: int
-    rows: int
-    start: int
-    stop: int
-    lat: float
-    lon: float
-    orbit: int
-    software: int
-    damage: str | None
-    inverted: bool
     name: bytes
     processed: float
     modified_ns: int
@@ -92,11 +82,16 @@ class Totals(NamedTuple):
     newest: int
 
 
-_TABLES = {Seen: "seen", Entry: "entries", GridRecord: "grids"}
+_ENTRY = [field.name for field in fields(Entry) if field.name not in ("path", "decoded")]
+_TABLES = {
+    Seen: ("seen", Seen._fields),
+    Entry: ("entries", _ENTRY),
+    GridRecord: ("grids", GridRecord._fields),
+}
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE seen ({", ".join(Seen._fields)}, PRIMARY KEY (kind, name));
-CREATE TABLE entries ({", ".join(Entry._fields)}, PRIMARY KEY (digest));
+CREATE TABLE entries ({", ".join(_ENTRY)}, PRIMARY KEY (digest));
 CREATE TABLE grids ({", ".join(GridRecord._fields)}, PRIMARY KEY (day, platform, direction));
 CREATE TABLE feeds (digest, day, platform, direction, PRIMARY KEY (day, platform, direction, digest));
 CREATE TABLE notes (key PRIMARY KEY, value);
@@ -108,6 +103,13 @@ CREATE INDEX by_product ON entries (product);
 CREATE INDEX due_by_stop ON entries (stop) WHERE due;
 CREATE INDEX feeds_by_digest ON feeds (digest);
 PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+_FROM_VERSION_1 = """
+BEGIN;
+ALTER TABLE entries ADD spacing_km;
+UPDATE entries SET spacing_km = CASE WHEN cells IN (41, 82) THEN 12.5 ELSE 25.0 END;
+PRAGMA user_version = 2;
 COMMIT;
 """
 _DURING = "stop BETWEEN :start AND :stop + (SELECT max(stop - start) FROM entries) AND start <= :stop"
@@ -125,7 +127,9 @@ class Ledger:
         self._database.rollback()
 
     def put(self, row: Seen | Entry | GridRecord) -> None:
-        self._run(f"REPLACE INTO {_TABLES[type(row)]} VALUES ({', '.join('?' * len(row))})", row)
+        table, columns = _TABLES[type(row)]
+        query = f"REPLACE INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+        self._run(query, [getattr(row, column) for column in columns])
 
     def note(self, key: str) -> Any:
         return next(self._run("SELECT value FROM notes WHERE key = ?", [key]), [None])[0]
@@ -141,7 +145,8 @@ class Ledger:
         self._run("DELETE FROM seen WHERE digest = ?", [digest])
 
     def _entries(self, condition: str, values: Any = ()) -> Iterator[Entry]:
-        return map(Entry._make, self._run(f"SELECT * FROM entries WHERE {condition}", values))
+        rows = self._run(f"SELECT {', '.join(_ENTRY)} FROM entries WHERE {condition}", values)
+        return (Entry(path=Path(), **dict(zip(_ENTRY, row, strict=True))) for row in rows)
 
     def entry(self, digest: str | None) -> Entry | None:
         return next(self._entries("digest = ?", [digest]), None)
@@ -230,8 +235,8 @@ def open_ledger(path: Path, *, scratch: bool = False) -> Iterator[Ledger]:
                     stored.backup(database)
             [version] = database.execute("PRAGMA user_version").fetchone()
             require_readable(version, FORMAT_VERSION, str(path))
-            if not version:
-                database.executescript(_SCHEMA)
+            if version < FORMAT_VERSION:
+                database.executescript(_FROM_VERSION_1 if version else _SCHEMA)
             yield Ledger(database)
     except sqlite3.OperationalError as error:
         raise OutputError(f"{path}: {error}") from error

@@ -10,7 +10,8 @@ from scatwind.conventions.layout import TIME_GAP_S
 from scatwind.errors import ScatwindError
 from scatwind.io.products.claims import file_digest
 from scatwind.pipeline.level2.neighbours import GROUND_SPEED_KM_S
-from scatwind.pipeline.level2.recipe import CLASSIC_MODEL, Recipe
+from scatwind.pipeline.level2.recipe import Recipe
+from scatwind.pipeline.level2.words import AUTO, CLASSIC_MODEL, NO_CALIBRATION, SHIPPED
 from scatwind.pipeline.level3.mesh import make_mesh
 
 ANY = "any"
@@ -42,7 +43,7 @@ class Pinned(NamedTuple):
         calibration = self.calibrations.get(platform) or self.calibrations.get(ANY)
         return Recipe(
             str(folder / model) if model else CLASSIC_MODEL,
-            str(folder / calibration) if calibration else "none",
+            str(folder / calibration) if calibration else NO_CALIBRATION,
             self.chosen["retrieval.dealias"],
             **options,
         )
@@ -80,14 +81,14 @@ def pin(settings: FlowSettings, *, generation: int, folder: Path) -> Pinned:
     make_mesh(settings.grid.resolution, settings.grid.region)
     Recipe(dealias=settings.retrieval.dealias, device=settings.device).require_usable()
     model, calibration = settings.retrieval.model, settings.retrieval.calibration
-    models = {name: shipped_model(name) for name in INSTRUMENTS} if model == "shipped" else {}
+    models = {name: shipped_model(name) for name in INSTRUMENTS} if model == SHIPPED else {}
     if isinstance(model, Path):
         models[ANY] = load_model(model)
     calibrations = {ANY: load_calibration(calibration)} if isinstance(calibration, Path) else {}
-    for platform in CARRIED_BY if calibration == "auto" else ():
+    for platform in CARRIED_BY if calibration == AUTO else ():
         instrument = CARRIED_BY[platform].name
         inverter = models.get(instrument) or models.get(ANY) or chosen_model(CLASSIC_MODEL, instrument)
-        if shipped := chosen_calibration("auto", platform, inverter):
+        if shipped := chosen_calibration(AUTO, platform, inverter):
             calibrations[platform] = shipped
 
     def copied(fitted: dict[str, Any], kind: str, save: Any) -> dict[str, str]:

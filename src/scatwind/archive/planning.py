@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from scatwind.archive.copies import beats, granule_of
+import xarray as xr
+
+from scatwind.archive.copies import beats
 from scatwind.archive.faults import Fault
 from scatwind.archive.fields import Fields, Used
 from scatwind.archive.folders import Listing
@@ -51,12 +53,13 @@ class Keep(NamedTuple):
 
 @dataclass(frozen=True)
 class Planner:
-    """`present` names, by digest, the `inputs` that are still in the folder."""
+    """`present` names, by digest, the `inputs` that are still in the folder, and `decoded` holds some."""
 
     ledger: Ledger
     tree: Tree
     pinned: Pinned
     present: Mapping[str, bytes]
+    decoded: Mapping[str, xr.Dataset]
     inputs: Listing
     listings: Mapping[str, Listing]
 
@@ -70,7 +73,7 @@ class Planner:
         # Whether a neighbour gives way to a copy can depend on granules beyond it.
         wider = self.ledger.during(min(entry.start for entry in near), max(entry.stop for entry in near))
         usable = {entry.digest: entry for entry in wider if self._is_usable(entry)}
-        rivals = Series(map(granule_of, usable.values()))
+        rivals = Series(usable.values())
         winners = {
             entry.digest: [
                 usable[other.digest]
@@ -102,8 +105,12 @@ class Planner:
     def _source(self, entry: Entry) -> Granule:
         """Once an input is deleted, its product stands in for it: that holds the aliases too."""
         if entry.digest in self.present:
-            return granule_of(entry, self.inputs.path(self.present[entry.digest]))
-        return granule_of(entry, self.tree.root / str(entry.product))._replace(inverted=True)
+            return replace(
+                entry,
+                path=self.inputs.path(self.present[entry.digest]),
+                decoded=self.decoded.get(entry.digest),
+            )
+        return replace(entry, path=self.tree.root / str(entry.product), inverted=True)
 
     def _need(self, entry: Entry, job: Job, fields: Mapping[str, Fields]) -> Make | Keep:
         reach_s = int(self.pinned.reach_s)

@@ -4,6 +4,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import groupby, islice
 from typing import Any
@@ -22,11 +23,10 @@ from scatwind.archive.planning import GiveWay, Keep, Make, Planner
 from scatwind.archive.settings import FlowSettings
 from scatwind.archive.tree import Tree
 from scatwind.archive.winds import Order, make_winds, publish_winds, withdraw
-from scatwind.archive.workers import local_workers
+from scatwind.archive.workers import batch_workers
 from scatwind.errors import OutputError
 from scatwind.io.files.times import SECONDS_PER_DAY
 from scatwind.runtime.consecutive import map_consecutive
-from scatwind.runtime.executor import executor
 
 #: The newest day goes out alone. Later rounds double up to this, so that many workers stay busy.
 MOST_DAYS_A_ROUND = 16
@@ -86,7 +86,7 @@ class Run:
                 continue
             self.journal.fault(outcome, entry.digest)
             if not outcome.passing:
-                self.ledger.put(entry._replace(fault=outcome.message))
+                self.ledger.put(replace(entry, fault=outcome.message))
                 mark_around(self.ledger, entry, self.pinned.reach_s)  # an older copy may have to serve
         self._withdraw_beaten()
         self.ledger.commit()
@@ -98,7 +98,7 @@ class Run:
             if isinstance(need, Fault):
                 self.journal.fault(need)
             elif isinstance(need, Keep):
-                self.ledger.put(need.entry._replace(due=False))
+                self.ledger.put(replace(need.entry, due=False))
                 if need.entry.digest not in self._planner.present:  # to be checked again if it comes back
                     self.ledger.forget_files(need.entry.digest)
             elif isinstance(need, GiveWay):
@@ -200,7 +200,7 @@ def open_run(
             return
         as_of = (as_of or began) + time.time() - began
         ledger = stack.enter_context(open_ledger(tree.ledger))
-        pool = stack.enter_context(executor(workers=local_workers(settings), scheduler=settings.scheduler))
+        pool = stack.enter_context(batch_workers(settings))
         if not pool.threads():
             journal.warn(f"the Dask cluster at {settings.scheduler} has no worker; any work waits for one")
         inventory = Inventory(settings, ledger, journal, pool, as_of=as_of)

@@ -10,6 +10,7 @@ from pydantic import Field
 from scatwind.archive.tree import Tree
 from scatwind.config import ConfigPath, ConfigPaths, Settings, read_toml, validated
 from scatwind.errors import UsageError
+from scatwind.pipeline.level2.words import SHIPPED, calibration_choice, model_choice
 from scatwind.pipeline.training.settings import TrainSettings
 
 _WordOrPath = Field(union_mode="left_to_right")
@@ -29,6 +30,12 @@ class Retrieval(_Table):
     model: Annotated[Literal["shipped", "mle"] | ConfigPath, _WordOrPath] = "shipped"
     calibration: Annotated[Literal["auto", "none"] | ConfigPath, _WordOrPath] = "auto"
     dealias: Literal["auto", "2dvar", "median"] = "auto"
+
+    @pydantic.field_validator("model", "calibration", mode="before")
+    @classmethod
+    def _as_in_retrieve(cls, value: Any, info: pydantic.ValidationInfo) -> Any:
+        choice = model_choice(value) if info.field_name == "model" else calibration_choice(value)
+        return SHIPPED if choice is None else choice
 
 
 class Gridding(Settings):

@@ -79,13 +79,13 @@ def product_name(ledger: Ledger, entry: Entry, granule: Granule) -> str:
 def publish_winds(ledger: Ledger, tree: Tree, order: Order, made: Made) -> str:
     """The name is recorded before the file moves, and the success after, so a crash orphans nothing."""
     name = product_name(ledger, order.need.entry, order.granule)
-    entry = order.need.entry._replace(product=name)
+    entry = replace(order.need.entry, product=name)
     ledger.put(entry)
     ledger.set_feeds(entry.digest, made.grids)
     ledger.mark_stale(_date(entry)[:7])
     ledger.commit()
     tree.publish(order.staged, name)
-    ledger.put(entry._replace(due=False, made=order.need.made, **made.figures))  # type: ignore[arg-type]
+    ledger.put(replace(entry, due=False, made=order.need.made, **made.figures))  # type: ignore[arg-type]
     ledger.commit()
     return name
 
@@ -97,4 +97,4 @@ def withdraw(ledger: Ledger, tree: Tree, entry: Entry) -> None:
             tree.remove(entry.product)
         ledger.set_feeds(entry.digest, [])
         ledger.mark_stale(_date(entry)[:7])
-    ledger.put(entry._replace(due=False, product=None, made=None))
+    ledger.put(replace(entry, due=False, product=None, made=None))

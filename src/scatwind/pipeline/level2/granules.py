@@ -1,15 +1,15 @@
 """What is known of an input file before its winds are retrieved."""
 
 import hashlib
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
 
 from scatwind.conventions.instruments import INSTRUMENTS, platform_slug
-from scatwind.conventions.layout import NOMINAL_SPACING_KM
+from scatwind.conventions.layout import spacing_of
 from scatwind.conventions.swath import TABLE
 from scatwind.errors import InputError
 from scatwind.io.files.listing import name_as_text
@@ -21,12 +21,14 @@ WINDS, ALIASES = "ovw.l2.nc", "aliases.l2.nc"
 TAG_LETTERS = 8
 
 
-class Granule(NamedTuple):
+@dataclass(frozen=True, order=True)
+class Granule:
     """One input, from a few rows to an orbit.
 
     `start` and `stop` are the times of the first and last rows, in whole seconds since 1970, and `lat` and
     `lon` the first known position. `cells` counts those of one row, and is 0 for a table of triplets.
     `software` is the version of the agency's Level 1 processor. It and `orbit` are 0 if unknown.
+    `decoded` is the file's content, where that is held so that it need not be decoded again.
     """
 
     path: Path
@@ -34,6 +36,7 @@ class Granule(NamedTuple):
     platform: str
     instrument: str
     cells: int
+    spacing_km: float
     rows: int
     start: int
     stop: int
@@ -43,16 +46,16 @@ class Granule(NamedTuple):
     software: int
     damage: str | None
     inverted: bool
+    decoded: xr.Dataset | None = field(default=None, compare=False, repr=False)
 
     @property
     def series(self) -> tuple[str, str, int]:
         """Granules can be joined only if this is the same."""
         return self.platform, self.instrument, self.cells
 
-    @property
-    def spacing_km(self) -> float:
-        spacings = {cells: km for km, cells in INSTRUMENTS[self.instrument].cells.items()}
-        return spacings.get(self.cells, NOMINAL_SPACING_KM)
+    def load(self) -> xr.Dataset:
+        """Its swath or Level 2, which must not be changed."""
+        return load(self.path)[1] if self.decoded is None else self.decoded
 
     def file_names(self, ending: str = WINDS) -> tuple[str, str]:
         """OSI SAF's name with the end time added, and a second for when another input has taken the first."""
@@ -86,7 +89,8 @@ def load(path: Path) -> tuple[Kind, xr.Dataset]:
     return _load(path, file_digest(path))
 
 
-def survey(path: Path) -> Granule:
+def survey(path: Path, *, hold: bool = False) -> Granule:
+    """Describe a file. With `hold`, the description holds its decoded content too."""
     digest = file_digest(path)
     kind, dataset = _load(path, digest)
     if kind == "level2" and ("head" not in dataset.attrs or dataset.attrs["instrument"] not in INSTRUMENTS):
@@ -103,6 +107,7 @@ def survey(path: Path) -> Granule:
         summary.platform,
         summary.instrument,
         cells=0 if dataset.attrs.get("layout") == TABLE else summary.cells,
+        spacing_km=spacing_of(dataset),
         rows=summary.rows,
         start=seconds_of(summary.first_time),
         stop=seconds_of(summary.last_time),
@@ -112,4 +117,5 @@ def survey(path: Path) -> Granule:
         software=summary.level1_software or 0,
         damage=summary.damage,
         inverted=kind == "level2",
+        decoded=dataset if hold else None,
     )

@@ -19,7 +19,7 @@ from scatwind.io.forecast import open_forecast
 from scatwind.io.products.packed import layout_arrays
 from scatwind.io.surface import open_surface
 from scatwind.pipeline.level2.ambiguity import halo_rows, remove_ambiguity
-from scatwind.pipeline.level2.granules import Granule, as_time, load
+from scatwind.pipeline.level2.granules import Granule, as_time
 from scatwind.pipeline.level2.inversion import invert
 from scatwind.pipeline.level2.neighbours import Job
 from scatwind.pipeline.level2.recipe import Recipe
@@ -31,8 +31,8 @@ CACHED_PARTS = 20
 
 
 def _invert(granule: Granule, recipe: Recipe, rows: slice) -> xr.Dataset:
-    kind, dataset = load(granule.path)
-    if kind == "level2":
+    dataset = granule.load()
+    if granule.inverted:
         return dataset.isel({level2.ROWS: rows})
     swath = dataset if rows == slice(None) else dataset.isel({ROW: rows})
     return invert(swath, recipe.model, recipe.calibration, device=recipe.device)
@@ -63,8 +63,8 @@ def _lent_cells(granule: Granule, recipe: Recipe, edge: int, sense: int, count: 
     if _is_short(granule):
         cells = _own_cells(granule, recipe)
         return cells.isel({level2.ROWS: _rows_beyond(level2.row_times(cells), edge, sense, count)})
-    kind, dataset = load(granule.path)
-    times = level2.row_times(dataset) if kind == "level2" else dataset["time"].values
+    dataset = granule.load()
+    times = level2.row_times(dataset) if granule.inverted else dataset["time"].values
     return _invert(granule, recipe, _rows_beyond(times, edge, sense, count))
 
 
