@@ -38,7 +38,7 @@ def ascat_fields(swath):
         }
     )
     fields[1, "crossTrackCellNumber"] = np.arange(1, cells + 1)
-    fields[1, "pixelSizeOnHorizontal1"] = 25000 if cells == 42 else 12500
+    fields[1, "pixelSizeOnHorizontal1"] = 25000 if cells in (19, 42) else 12500
     fields[1, "orbitNumber"] = 12345
     if "background_u" in swath:
         u, v = swath.background_u.values, swath.background_v.values
@@ -93,7 +93,7 @@ def encode(sequence, fields, *, subsets, edition=4, compressed=True):
 
 def bufr_messages(swath, *, rows_each=19, present=True, sequence=None, changes=None, **encoding):
     """`present` picks the cells that are written, and `changes` replaces fields."""
-    is_ers = swath.instrument == "ers"
+    is_ers = swath.instrument == "ers" and sequence != [312061]
     shape = swath.lat.shape
     fields = (ers_fields if is_ers else ascat_fields)(swath) | (changes or {})
     fields = {key: np.broadcast_to(values, shape).astype(float) for key, values in fields.items()}

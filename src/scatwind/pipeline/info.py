@@ -1,5 +1,6 @@
 """What a file holds, in words."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,14 +11,24 @@ from scatwind.conventions.arrays import BoolArray, FloatArray
 from scatwind.conventions.flags import Flag, flagged, trusted
 from scatwind.conventions.layout import find_layout, spacing_of
 from scatwind.conventions.swath import TABLE
+from scatwind.io.bufr import reader as bufr
+from scatwind.io.files.content import read_content
 from scatwind.io.files.faults import naming
-from scatwind.io.products.level2 import as_level2
+from scatwind.io.products.level2 import REQUIRED, NotLevel2, level2_in
 from scatwind.io.products.summary import SwathSummary, load_product, summarise
 
 Facts = dict[str, str]
 KINDS = {"swath": "backscatter", "level2": "Level 2 winds", "level3": "Level 3 winds"}
 #: Attributes that are shown as they stand, where a file has them.
-ATTRIBUTES = ("orbit_number", "institution", "scatwind_version", "time_period", "pass_direction", "method")
+ATTRIBUTES = (
+    "orbit_number",
+    "institution",
+    "band",
+    "scatwind_version",
+    "time_period",
+    "pass_direction",
+    "method",
+)
 
 
 class Description(NamedTuple):
@@ -86,30 +97,38 @@ def _winds(dataset: xr.Dataset) -> Facts:
 
 
 def _level2(l2: xr.Dataset) -> Facts:
-    flags, facts = l2["wvc_quality_flag"].values, _winds(l2)
+    facts = _winds(l2)
     if "alias_speed" in l2:
         facts["aliases"] = _share(l2["alias_speed"].notnull().any("alias").values)
-    has_wind = np.isfinite(l2["wind_speed"].values)
+    if "wvc_quality_flag" in l2:
+        flags = l2["wvc_quality_flag"].values
+        facts["trusted winds"] = _share(np.isfinite(l2["wind_speed"].values) & trusted(flags))
+        facts |= {"land": _share(flagged(flags, Flag.LAND)), "ice": _share(flagged(flags, Flag.ICE))}
+    if missing := [name for name in REQUIRED if name not in l2.variables]:
+        facts["lacks"] = ", ".join(missing)
     return facts | {
-        "trusted winds": _share(has_wind & trusted(flags)),
-        "land": _share(flagged(flags, Flag.LAND)),
-        "ice": _share(flagged(flags, Flag.ICE)),
-        "forecast": _share(np.isfinite(l2["model_speed"].values)) if "model_speed" in l2 else "none",
+        "forecast": _share(np.isfinite(l2["model_speed"].values)) if "model_speed" in l2 else "none"
     }
+
+
+def _winds_in_bufr(path: Path) -> xr.Dataset | None:
+    with suppress(NotLevel2), naming(path):
+        return level2_in(read_content(path))
+    return None
 
 
 def describe(path: Path) -> Description:
     """The facts of a swath, Level 2 or Level 3 file."""
     kind, format_name, dataset = load_product(path)
-    if kind == "level2":
-        dataset = as_level2(dataset, str(path))
+    winds = _winds_in_bufr(path) if format_name == bufr.NAME else None
+    attrs = dataset.attrs if winds is None else dataset.attrs | winds.attrs
     with naming(path):
         summary = summarise(dataset, kind)
     facts = {
-        "holds": f"{KINDS[kind]} ({format_name})",
+        "holds": f"{KINDS[kind]}{'' if winds is None else ' and ' + KINDS['level2']} ({format_name})",
         "instrument": summary.instrument,
         "platform": summary.platform,
-        **{key.replace("_", " "): str(dataset.attrs[key]) for key in ATTRIBUTES if key in dataset.attrs},
+        **{key.replace("_", " "): str(attrs[key]) for key in ATTRIBUTES if key in attrs},
         "level 1 software": str(summary.level1_software or ""),
         "time": _time(summary),
         "size": _size(summary, dataset),
@@ -117,6 +136,7 @@ def describe(path: Path) -> Description:
         "longitude": _longitudes(dataset.variables["lon"].values),
     }
     facts |= {"swath": _backscatter, "level2": _level2, "level3": _winds}[kind](dataset)
+    facts |= {} if winds is None else _level2(winds)
     return Description(
         {key: value for key, value in facts.items() if value not in ("", "unknown")}, summary.damage
     )

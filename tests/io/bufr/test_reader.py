@@ -87,6 +87,31 @@ def test_ers_flags(bit, usable, saved):
     assert (scatwind.open_swath(saved(data)).usable == [digit == "1" for digit in usable]).all()
 
 
+@pytest.mark.parametrize("spacing", [25.0, 12.5])
+@pytest.mark.parametrize("towards_radar", [True, False])
+def test_ers_in_the_ascat_sequence(spacing, towards_radar, saved):
+    swath = sea_pass("ers", spacing=spacing)
+    stored = swath if towards_radar else swath.assign(look_azimuth=swath.look_azimuth + 180)
+    assert_same_pass(scatwind.open_swath(saved(bufr_bytes(stored, sequence=[312061]))), swath)
+
+
+@pytest.mark.parametrize(("instrument", "code"), [("ascat", 190), ("ers", 142)])
+def test_messages_that_name_an_instrument_but_no_satellite(instrument, code, saved):
+    changes = {(1, "satelliteIdentifier"): np.nan, (1, "satelliteInstruments"): code}
+    found = scatwind.open_swath(saved(bufr_bytes(sea_pass(instrument), sequence=[312061], changes=changes)))
+    assert (found.platform, found.instrument) == ("unknown", instrument)
+
+
+@pytest.mark.parametrize("padding", [b"\x9c", bytes(4), bytes(700)])
+def test_a_length_that_counts_padding(padding, saved):
+    swath = sea_pass()
+    padded = [
+        overwritten(message, 4, len(message + padding).to_bytes(3)) + padding
+        for message in bufr_messages(swath, rows_each=4)
+    ]
+    assert_same_pass(scatwind.open_swath(saved(b"".join(padded))), swath)
+
+
 def overwritten(message, at, new):
     return message[:at] + new + message[at + len(new) :]
 

@@ -53,3 +53,17 @@ def test_a_url_is_never_fetched(load):
             load(f"http://127.0.0.1:{server.getsockname()[1]}/winds.nc")
         with pytest.raises(BlockingIOError):
             server.accept()
+
+
+@BOTH_WAYS
+def test_a_single_precision_scale_loses_no_time_or_place(load, saved):
+    seconds, micro_deg = np.int32(540_879_301 + 4 * np.arange(3)), np.int32([179_999_999, -1, 100_000_001])
+    stored = xr.Dataset(
+        {
+            "time": ("row", seconds, {"units": "seconds since 2000-01-01", "scale_factor": np.float32(1)}),
+            "lon": ("row", micro_deg, {"scale_factor": np.float32(1e-6)}),
+        }
+    )
+    found = load(saved(netcdf_bytes(stored)))
+    np.testing.assert_array_equal(found.time, np.datetime64("2000-01-01") + seconds.astype("m8[s]"))
+    np.testing.assert_allclose(found.lon, micro_deg / 1e6, rtol=1e-12)

@@ -92,6 +92,13 @@ def test_a_yaw_error_rejects_all_beams(saved):
     assert found.usable[4:].all()
 
 
+@pytest.mark.parametrize("counted", [0, 3])
+def test_the_zero_records_that_end_an_asps_file_are_no_damage(counted, saved):
+    data = bytearray(asps_bytes(swath := sea_pass("ers")) + bytes(3 * BINARIES["asps"][2]))
+    data[74:78] = (swath.sizes["row"] + counted).to_bytes(4)
+    assert_same_pass(scatwind.open_swath(saved(data)), swath)
+
+
 def test_asps_kp_in_percent(saved):
     assert_same_pass(scatwind.open_swath(saved(asps_bytes(sea_pass("ers"), kp_scale=1e-5))), sea_pass("ers"))
 

@@ -6,14 +6,15 @@ import xarray as xr
 from scatwind.conventions.arrays import BoolArray, FloatArray, IntArray
 from scatwind.conventions.instruments import ERS
 from scatwind.errors import SwathError
-from scatwind.io.bufr.subsets import DATE, Placement, Subsets, beam_keys, ranked
+from scatwind.io.bufr.subsets import DATE, IDENTITY, Placement, Subsets, beam_keys, ranked
 from scatwind.io.swaths.agencies import ers_swath
 
 SEQUENCES = ((312021,), (301047, 101003, 301049, 11012, 11011, 21067))
 PLATFORMS = {1: "ers-1", 2: "ers-2"}
 KEYS = [
+    *ranked(IDENTITY),
     *ranked(DATE, [2]),  # the first date is that of the orbit's state vector
-    *ranked(["latitude", "longitude", "satelliteIdentifier", "softwareIdentification"]),
+    *ranked(["latitude", "longitude", "softwareIdentification"]),
     *ranked(["windProductConfidenceData"]),
     *beam_keys("backscatter", "radarIncidenceAngle", "radarLookAngle", "radiometricResolutionNoiseValue"),
 ]

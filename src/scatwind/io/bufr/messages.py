@@ -1,5 +1,6 @@
 """Finding the whole BUFR messages in a file, and noticing those that are not whole."""
 
+import re
 from typing import NamedTuple
 
 from scatwind.io.files.limits import MAX_RECORDS, require_within
@@ -7,6 +8,9 @@ from scatwind.io.files.limits import MAX_RECORDS, require_within
 START, END = b"BUFR", b"7777"
 EDITIONS = (2, 3, 4)
 INDICATOR_BYTES = 8
+#: Some encoders round the length up, to a word of any bytes or to a record of blank ones.
+WORD_BYTES = 8
+_PADDING = re.compile(rb"[\0 ]*")
 #: Bulletin headers and padding are text and zeros. Every message has more other bytes than this.
 FEWEST_BINARY_BYTES = 16
 _TEXT = bytes(range(32, 127)) + b"\0\x01\x03\r\n"
@@ -33,20 +37,23 @@ def descriptor_bytes(*descriptors: int) -> bytes:
 
 
 def _message_at(data: bytes, start: int) -> Message | None:
-    """The message that starts here, if its sections add up to its length."""
+    """The message that starts here, if its sections add up to its length, which may count padding."""
 
     def number(at: int, size: int = 3) -> int:
         return int.from_bytes(data[at : at + size])
 
-    end, edition = start + number(start + 4), number(start + 7, 1)
-    if edition not in EDITIONS or not data.startswith(END, max(end - len(END), start)):
+    stated_end, edition = start + number(start + 4), number(start + 7, 1)
+    if edition not in EDITIONS:
         return None
     first = start + INDICATOR_BYTES
     flags_at, date_at = (9, 15) if edition == 4 else (7, 12)
     second = first + number(first)
     third = second + (number(second) if number(first + flags_at, 1) & _HAS_SECTION_2 else 0)
     fourth = third + number(third)
-    if fourth + number(fourth) + len(END) != end or fourth < third + 9:
+    end = fourth + number(fourth) + len(END)
+    if end > stated_end or fourth < third + 9 or not data.startswith(END, end - len(END)):
+        return None
+    if stated_end > end + WORD_BYTES and not _PADDING.fullmatch(data, end, stated_end):
         return None
     descriptors = data[third + 7 : fourth - (fourth - third + 1) % 2]
     origin, compressed = data[first + 3 : first + date_at], bool(data[third + 6] & _COMPRESSED)

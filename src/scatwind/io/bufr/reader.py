@@ -1,12 +1,12 @@
 """BUFR files: picking out the scatterometer messages, and reporting those that are lost."""
 
+from collections.abc import Callable, Sequence
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
-from scatwind.conventions.arrays import FloatArray
 from scatwind.errors import SwathError
 from scatwind.io.bufr import ascat, ers
 from scatwind.io.bufr.messages import Message, descriptor_bytes, holds_bufr, split_messages
@@ -24,10 +24,20 @@ _SEQUENCES = {
 }
 
 
-class _Decoded(NamedTuple):
+class Decoded(NamedTuple):
+    """The whole scatterometer messages of a file. `product` is the module that knows their sequence."""
+
     product: ModuleType
     platform: str
-    values: FloatArray
+    subsets: Subsets
+    damage: str | None
+
+
+def _platform(satellite: Any, instrument: Any) -> str | None:
+    """A message that names no satellite, as one of simulated data does, must name its instrument."""
+    if np.isnan(satellite) and instrument in ascat.INSTRUMENT_CODES:
+        return "unknown"
+    return (ascat.PLATFORMS | ers.PLATFORMS).get(satellite)
 
 
 def recognises(data: bytes) -> bool:
@@ -36,16 +46,6 @@ def recognises(data: bytes) -> bool:
 
 def _sequence_of(message: Message) -> tuple[ModuleType, tuple[int, ...]] | None:
     return next((found for codes, found in _SEQUENCES.items() if message.descriptors.startswith(codes)), None)
-
-
-def _decode(message: Message) -> _Decoded | None:
-    if not (found := _sequence_of(message)):
-        return None
-    product, sequence = found
-    if (values := unpack(message, sequence, product.KEYS)) is None:
-        return None
-    platform = product.PLATFORMS.get(float(values[product.KEYS.index("#1#satelliteIdentifier"), 0]))
-    return _Decoded(product, platform, values) if platform else None
 
 
 def _is_garbled(message: Message, kinds: set[tuple[bytes, bytes]]) -> bool:
@@ -67,29 +67,48 @@ def _scatterometer_messages(messages: list[Message]) -> list[Message]:
     )
 
 
-def read(data: bytes) -> xr.Dataset:
+def _no_messages(damage: str | None) -> SwathError:
+    return SwathError(
+        f"{damage}, and no whole ASCAT or ERS message is left; fetch it again"
+        if damage
+        else "not a swath: its BUFR messages are neither ASCAT (3 12 061) nor ERS (3 12 021)"
+    )
+
+
+def decode(data: bytes, keys_of: Callable[[ModuleType], Sequence[str]]) -> Decoded:
+    """Unpack some keys of every whole message. They must start with `IDENTITY`."""
     whole, broken = split_messages(data)
-    decoded: list[_Decoded] = []
     messages = _scatterometer_messages(whole)
-    require_within(sum(message.subsets for message in messages), MAX_CELLS, "cells")
-    for message in messages:
-        if result := _decode(message):
-            decoded.append(result)
+    require_within(total := sum(message.subsets for message in messages), MAX_CELLS, "cells")
+    sequences = list(map(_sequence_of, messages))
+    if not (products := [found[0] for found in sequences if found]):
+        raise _no_messages(lost_parts("message", broken))
+    keys = keys_of(products[0])
+    values, opens_message = np.empty((len(keys), total), np.float32), np.zeros(total, bool)
+    platforms, filled = set(), 0
+    for message, found in zip(messages, sequences, strict=True):
+        out = values[:, filled : filled + message.subsets]
+        if found and unpack(message, found[1], keys, out) and (platform := _platform(*out[:2, 0])):
+            platforms.add(platform)
+            opens_message[filled] = True
+            filled += message.subsets
         else:
             broken.append(message.offset)
     damage = lost_parts("message", broken)
-    if not decoded:
+    if not platforms:
+        raise _no_messages(damage)
+    if len(platforms) > 1:
         raise SwathError(
-            f"{damage}, and no whole ASCAT or ERS message is left; fetch it again"
-            if damage
-            else "not a swath: its BUFR messages are neither ASCAT (3 12 061) nor ERS (3 12 021)"
+            f"it mixes {' and '.join(sorted(platforms))}; split it by satelliteIdentifier with bufr_copy"
         )
-    if len(platforms := sorted({part.platform for part in decoded})) > 1:
+    if len(set(products)) > 1:
         raise SwathError(
-            f"it mixes {' and '.join(platforms)}; split it by satelliteIdentifier with bufr_copy"
+            "it mixes the ASCAT and ERS sequences; split it by unexpandedDescriptors with bufr_copy"
         )
-    product = decoded[0].product
-    values = np.concatenate([part.values for part in decoded], axis=1)
-    opens_message = np.concatenate([np.arange(part.values.shape[1]) == 0 for part in decoded])
-    swath = product.build(Subsets(dict(zip(product.KEYS, values, strict=True)), opens_message), platforms[0])
-    return with_damage(in_time_order(swath), damage)
+    subsets = Subsets(dict(zip(keys, values[:, :filled], strict=True)), opens_message[:filled])
+    return Decoded(products[0], platforms.pop(), subsets, damage)
+
+
+def read(data: bytes) -> xr.Dataset:
+    product, platform, subsets, damage = decode(data, lambda product: product.KEYS)
+    return with_damage(in_time_order(product.build(subsets, platform)), damage)

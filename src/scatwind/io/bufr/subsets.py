@@ -12,6 +12,9 @@ from scatwind.io.files.limits import MAX_CELLS, require_within
 from scatwind.io.files.times import from_calendar
 
 DATE = ("year", "month", "day", "hour", "minute", "second")
+_BEAM_RANKS = range(1, len(BEAMS) + 1)
+#: The first of every product's keys.
+IDENTITY = ("satelliteIdentifier", "satelliteInstruments")
 
 
 def ranked(names: Iterable[str], ranks: Iterable[int] = (1,)) -> list[str]:
@@ -20,7 +23,7 @@ def ranked(names: Iterable[str], ranks: Iterable[int] = (1,)) -> list[str]:
 
 
 def beam_keys(*names: str) -> list[str]:
-    return ranked(names, range(1, len(BEAMS) + 1))
+    return ranked(names, _BEAM_RANKS)
 
 
 @dataclass(frozen=True)
@@ -33,8 +36,11 @@ class Subsets:
     def __getitem__(self, name: str) -> FloatArray:
         return self.values[f"#1#{name}"]
 
+    def stacked(self, name: str, ranks: Iterable[int]) -> FloatArray:
+        return np.stack([self.values[key] for key in ranked([name], ranks)], axis=-1)
+
     def beams(self, name: str) -> FloatArray:
-        return np.stack([self.values[key] for key in beam_keys(name)], axis=-1)
+        return self.stacked(name, _BEAM_RANKS)
 
     def times(self, *, rank: int) -> TimeArray:
         parts = np.array([self.values[key] for key in ranked(DATE, [rank])])

@@ -8,8 +8,8 @@ from scatwind.errors import InputError
 
 @contextmanager
 def naming(name: object, kind: type[InputError] = InputError) -> Iterator[None]:
-    """Raise any input error of the block again as `kind`, with `name` before its cause."""
+    """Raise any input error of the block again as a `kind`, with `name` before its cause."""
     try:
         yield
     except InputError as error:
-        raise kind(f"{name}: {error}") from error.__cause__
+        raise (type(error) if isinstance(error, kind) else kind)(f"{name}: {error}") from error.__cause__

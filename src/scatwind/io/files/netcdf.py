@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from scatwind.errors import InputError, OutputError, ScatwindError
@@ -18,6 +19,7 @@ from scatwind.io.files.netcdf_structure import DAMAGED, is_netcdf, require_sound
 
 __all__ = [
     "NETCDF_LOCK",
+    "decoded",
     "is_netcdf",
     "load_netcdf",
     "loaded",
@@ -31,6 +33,7 @@ NETCDF_LOCK = threading.RLock()
 HEAD_BYTES = 16 * MEGABYTE
 #: The library reads a classic header in blocks, and fails in memory if the last block runs past the end.
 _CLASSIC_SLACK = bytes(8192)
+_OF_STORE = {"group", "lock"}
 _LIBRARY_ERRORS = (OSError, RuntimeError, ValueError, TypeError, AttributeError, LookupError, ArithmeticError)
 
 
@@ -47,17 +50,34 @@ def _library_file(source: Path | bytes) -> Any:
     return netCDF4.Dataset("content", memory=source + _CLASSIC_SLACK if source.startswith(b"CDF") else source)
 
 
+def decoded(raw: xr.Dataset, **decoding: Any) -> xr.Dataset:
+    """Unpack as `xarray.decode_cf` does, but with no loss of precision.
+
+    xarray unpacks in the precision of the scale factor, and single precision holds a time only to a minute.
+    """
+    raw = raw.copy()
+    for variable in raw.variables.values():
+        attrs = variable.attrs
+        is_long = variable.dtype.kind in "iu" and variable.dtype.itemsize >= np.float32().itemsize
+        if is_long or variable.dtype == np.float64 or " since " in str(attrs.get("units")):
+            for key in {"scale_factor", "add_offset"} & attrs.keys():
+                attrs[key] = np.float64(str(np.ravel(attrs[key])[0]))  # by way of text, 1e-5 stays 1e-5
+    return xr.decode_cf(raw, **{"decode_timedelta": False, **decoding})
+
+
 @contextmanager
-def _opened(source: Path | bytes, decoding: dict[str, Any], name: Path | None = None) -> Iterator[xr.Dataset]:
+def _opened(source: Path | bytes, options: dict[str, Any], name: Path | None = None) -> Iterator[xr.Dataset]:
     named = partial(naming, name) if name else nullcontext
     try:
         with NETCDF_LOCK, closing(_library_file(source)) as file:
             with named():  # xarray loads each dimension's coordinate at once
                 longest = max((dimension.size for dimension in file.dimensions.values()), default=0)
                 require_within(longest, MAX_DIMENSION, "values along a dimension")
-            store = xr.backends.NetCDF4DataStore(file)
-            decoding = {"decode_timedelta": False, **decoding}
-            dataset = xr.open_dataset(store, engine="store", **decoding)
+            store = xr.backends.NetCDF4DataStore(
+                file, **{k: options.pop(k) for k in _OF_STORE & set(options)}
+            )
+            dataset = decoded(xr.open_dataset(store, engine="store", decode_cf=False, cache=False), **options)
+            dataset.encoding["groups"] = tuple(file.groups)
             dataset.set_close(None)
             yield dataset
     except ScatwindError:
@@ -77,7 +97,8 @@ def open_netcdf(path: Path, **decoding: Any) -> AbstractContextManager[xr.Datase
     """Open a local file, which may be compressed, lazily and under the lock.
 
     Load what you need before the block ends. As only that is read, a plain file may have any size.
-    `decoding` goes to `xarray.open_dataset`.
+    `decoding` goes to `xarray.decode_cf`, but `group` and `lock` are as in `xarray.open_dataset`.
+    The Dataset's `encoding["groups"]` names the file's groups.
     """
     path = Path(path)
     with naming(path):

@@ -1,5 +1,6 @@
 """What a swath, Level 2 or Level 3 file is, in a few fields."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -13,7 +14,7 @@ from scatwind.errors import InputError
 from scatwind.io.files.content import read_content
 from scatwind.io.files.faults import naming
 from scatwind.io.files.netcdf import is_netcdf, loaded, netcdf_in_memory
-from scatwind.io.products.level2 import source_of
+from scatwind.io.products.level2 import SHOWN, NotLevel2, level2_in, source_of
 from scatwind.io.swaths.opening import read_swath, reader_of
 
 Kind = Literal["swath", "level2", "level3"]
@@ -32,12 +33,6 @@ class SwathSummary:
     last_time: np.datetime64
     level1_software: int | None
     damage: str | None
-
-
-def netcdf_kind(dataset: xr.Dataset) -> Kind:
-    if set(level2.GRID) <= dataset.sizes.keys():
-        return "level2"
-    return "level3" if level3.is_level3(dataset) else "swath"
 
 
 def summarise(dataset: xr.Dataset, kind: Kind) -> SwathSummary:
@@ -60,11 +55,16 @@ def summarise(dataset: xr.Dataset, kind: Kind) -> SwathSummary:
 
 
 def load_product(path: Path) -> tuple[Kind, str, xr.Dataset]:
-    """Read a swath, Level 2 or Level 3 file: its kind, the name of its format, and its content."""
+    """Read a swath, Level 2 or Level 3 file: its kind, the name of its format, and its content.
+
+    Level 2 is in our layout, but may lack what a subsetter has dropped. BUFR is read as backscatter.
+    """
     with naming(path):
         content = read_content(Path(path))
         if is_netcdf(content.data):
+            with suppress(NotLevel2):
+                return "level2", "NetCDF", level2_in(content, required=SHOWN)
             with netcdf_in_memory(content.whole()) as dataset:
-                if (kind := netcdf_kind(dataset)) != "swath":
-                    return kind, "NetCDF", loaded(dataset)
+                if level3.is_level3(dataset):
+                    return "level3", "NetCDF", loaded(dataset)
         return "swath", reader_of(content).NAME, read_swath(content)

@@ -72,6 +72,17 @@ def _kp_fraction(kp: FloatArray) -> FloatArray:
     return kp / 100 if np.count_nonzero(kp > 1) > np.count_nonzero((kp > 0) & (kp < 1)) else kp
 
 
+def _without_blank_end(data: bytes, dtype: np.dtype) -> bytes:
+    """ESA fills a file up with records of zeros, which may be numbered."""
+    blank = re.compile(rb".{0,4}\0*", re.DOTALL)
+    end = len(data)
+    for start in reversed(range(_HEADERS.itemsize, end, dtype.itemsize)):
+        if not blank.fullmatch(data, start, end):
+            break
+        end = start
+    return data[:end] if len(data) - end >= dtype.itemsize else data
+
+
 def read(data: bytes) -> xr.Dataset:
     if len(data) < _HEADERS.itemsize:
         raise SwathError("it is cut short within its header; fetch it again")
@@ -82,13 +93,15 @@ def read(data: bytes) -> xr.Dataset:
             f"its records have {header['record_bytes']} bytes, not {dtype.itemsize}: "
             "it is damaged, or an ERS product other than ASPS Level 2.0"
         )
+    stored = (len(data) - _HEADERS.itemsize) // dtype.itemsize
+    data = _without_blank_end(data, dtype)
     records = read_records(data, _HEADERS.itemsize, dtype, re.compile(b".{4}" + _TIME, re.DOTALL))
     time = _times(records.values["time"].tolist())
     rows, _, broken = records.without(np.isnat(time))
     if not rows.size:
         raise SwathError("it has no whole record; fetch it again")
     require_within(rows["nodes"].size, MAX_CELLS, "cells")
-    if rows.size < header["records"] and not broken:
+    if stored < header["records"] and not broken:
         broken.append(len(data))
     nodes = rows["nodes"]
     swath = ers_swath(
