@@ -3,6 +3,20 @@ site_description: Ocean winds from ERS and ASCAT backscatter
 theme:
   name: readthedocs
   highlightjs: false # it would be fetched from another host
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_style: numpy
+            docstring_options: {warn_missing_types: false}
+            docstring_section_style: list
+            heading_level: 3
+            members: false
+            show_root_heading: true
+            show_source: false
 validation:
   omitted_files: warn
   unrecognized_links: warn
@@ -11,8 +25,10 @@ nav:
   - index.md
   - tutorial.md
   - gallery.md
+  - from-osi-saf.md
   - How to:
       - how-to/retrieve.md
+      - how-to/assimilate.md
       - how-to/plot.md
       - how-to/grid.md
       - how-to/schedule.md
@@ -30,6 +46,7 @@ nav:
       - reference/level2.md
       - reference/flags.md
       - reference/level3.md
+      - reference/glossary.md
   - method.md
   - Accuracy and speed:
       - results/dealiasing.md

@@ -52,3 +52,9 @@ def test_the_command_reference_is_current(script):
 def test_every_level2_variable_is_documented():
     page = (ROOT / "docs/reference/level2.md").read_text(encoding="utf-8")
     assert [name for name in level2.FIELDS if f"`{name}`" not in page] == []
+
+
+def test_the_page_for_weather_centres(cli):
+    names = run_examples("docs/how-to/assimilate.md", cli)
+    assert names["table"]["count"].max() > 10
+    assert all(Path(name).stat().st_size for name in ("winds.bufr", "winds.parquet", "thinned.csv"))

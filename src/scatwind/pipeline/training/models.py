@@ -97,6 +97,8 @@ def train(
 
     Parameters
     ----------
+    settings
+        What to train, on what, and for how long.
     report
         Is told the steps done and their total, after each round.
     skip
@@ -106,6 +108,11 @@ def train(
         Reads the swaths. By default, this process does.
     overwrite
         Whether `settings.out` may exist.
+
+    Examples
+    --------
+    >>> model = train(TrainSettings(start="shipped", swaths=["swaths"]))
+    >>> l2 = scatwind.retrieve(swath, model=model)
     """
     torch_device(settings.device)
     start = _starting_model(settings)
@@ -146,7 +153,20 @@ def fine_tune(
 ) -> Model:
     """Train a copy of `model` on simulations of `function`. No file is read or written.
 
-    Of `settings`, only the optimiser's keys, `seed` and `device` count. The model keeps its tables.
+    Parameters
+    ----------
+    model
+        Where to start. The copy keeps its quality and ice tables.
+    function
+        The model function, from incidence (degrees), speed (m/s) and relative direction (degrees) to σ0 (dB).
+    settings
+        Only the optimiser's keys, `seed` and `device` count.
+    report
+        Is told the steps done and their total, after each round.
+
+    Examples
+    --------
+    >>> further = fine_tune(model, model.function, TrainSettings(steps=500))
     """
     settings = (settings or TrainSettings()).model_copy(update={"instrument": model.instrument})
     return _trained(settings, model, function, Simulation(model.instrument, function), report)

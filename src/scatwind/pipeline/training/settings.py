@@ -80,7 +80,12 @@ _LABELLED_ONLY = (
 
 
 class TrainSettings(Settings):
-    """The keys of a training configuration. Where one is None, its default depends on the others."""
+    """The keys of a training configuration. Where one is None, its default depends on the others.
+
+    Examples
+    --------
+    >>> settings = TrainSettings(instrument="ers", steps=2000)
+    """
 
     instrument: Annotated[Literal["ascat", "ers", "ascat+ers"], _Word] = "ascat"
     start: Annotated[ConfigPath | Literal["shipped"], _name_or_path(SHIPPED)] | None = None
