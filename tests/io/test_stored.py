@@ -9,14 +9,14 @@ import xarray as xr
 
 import scatwind
 from scatwind.io.fitted import load_calibration, load_model
-from scatwind.io.products.level2 import open_level2
+from scatwind.io.products.level2 import read_level2
 from scatwind.io.products.level3 import open_level3
 
 FIRST = Path(__file__).parent / "stored" / "1"
 
 
 @pytest.mark.parametrize(
-    ("name", "read"), [("swath", scatwind.open_swath), ("level2", open_level2), ("level3", open_level3)]
+    ("name", "read"), [("swath", scatwind.open_swath), ("level2", read_level2), ("level3", open_level3)]
 )
 def test_every_variable_is_read_as_it_was_written(name, read):
     written, opened = xr.load_dataset(FIRST / f"{name}.nc"), read(FIRST / f"{name}.nc")
@@ -38,7 +38,7 @@ def test_a_model_and_its_calibration_keep_their_names_and_give_their_winds():
 
 
 def test_a_stored_level2_is_solved_again_and_joins_a_stored_grid(cli, tmp_path):
-    written = open_level2(FIRST / "level2.nc")
+    written = read_level2(FIRST / "level2.nc")
     again = scatwind.remove_ambiguity(written)
     assert np.median(abs(again["wind_speed"] - written["wind_speed"])) < 0.5
 

@@ -9,7 +9,7 @@ from scatwind.archive.settings import FlowSettings, Gridding
 from scatwind.archive.tree import LEVEL2
 from scatwind.io.files.netcdf import write_netcdf
 from scatwind.io.products.claims import write_unclaimed
-from scatwind.io.products.level2 import open_level2
+from scatwind.io.products.level2 import read_level2
 from scatwind.pipeline.level2.granules import survey
 from scatwind.pipeline.plot import save_figure
 from scatwind.pipeline.validation.compare import validate
@@ -41,7 +41,7 @@ def stage(scratch: Path) -> Staged:
 def present(staged: Staged, out: Path) -> list[str]:
     """Write the flow's product and its two pictures to `out`. Return their paths, and the errors."""
     [product] = (staged.settings.out / LEVEL2).rglob("*.nc")
-    l2 = open_level2(product)
+    l2 = read_level2(product)
     netcdf = write_unclaimed(l2, [out / name for name in survey(staged.path).file_names()])
     save_figure(plot_map(l2, title="A simulated ERS pass over a cyclone"), picture := out / "map.png")
     save_figure(plot_density(l2, *nearest_cell(l2, *DENSITY_AT)), density := out / "density.png")

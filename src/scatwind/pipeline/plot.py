@@ -11,7 +11,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from scatwind import plot
-from scatwind.conventions import level2, level3
+from scatwind.conventions import level3
 from scatwind.conventions.version import __version__, require_readable
 from scatwind.errors import InputError, OutputError, UsageError
 from scatwind.io.files.atomic import atomic_path
@@ -19,6 +19,7 @@ from scatwind.io.files.content import read_content
 from scatwind.io.files.faults import naming
 from scatwind.io.files.netcdf import loaded, netcdf_in_memory
 from scatwind.io.files.netcdf_structure import is_netcdf
+from scatwind.io.products.level2 import SHOWN, NotLevel2, read_level2
 from scatwind.plot.choices import Format
 from scatwind.plot.fields import objections
 from scatwind.plot.sources import require_kind
@@ -48,8 +49,7 @@ def save_figure(figure: Figure, path: str | Path, *, dpi: float | None = None, t
         figure.savefig(partial, format=suffix, dpi=dpi or "figure", metadata=metadata)
 
 
-def _wind_product(path: Path) -> xr.Dataset | None:
-    """The Level 2 or Level 3 in a file, if that is what it holds."""
+def _level3_in(path: Path) -> xr.Dataset | None:
     with naming(path):
         data = read_content(path).data
         if not is_netcdf(data):
@@ -59,15 +59,17 @@ def _wind_product(path: Path) -> xr.Dataset | None:
                 return None
             unused = [name for name in stored.data_vars if any(word in str(name) for word in NEVER_DRAWN)]
             dataset = loaded(stored.drop_vars(unused))
-    layout = level2 if level2.ROWS in dataset.dims else level3
-    require_readable(dataset.attrs.get("format_version", 1), layout.FORMAT_VERSION, str(path))
+    require_readable(dataset.attrs.get("format_version", 1), level3.FORMAT_VERSION, str(path))
     return dataset
 
 
-def open_drawable(path: Path) -> xr.Dataset:
-    """A swath, Level 2 or Level 3, whichever the file holds."""
-    dataset = _wind_product(path)
-    if dataset is None:
+def open_drawable(path: Path, field: str | None = None) -> xr.Dataset:
+    """A swath, Level 2 or Level 3, whichever the file holds. Of wind BUFR, `field` settles which."""
+    try:
+        dataset = read_level2(path, required=SHOWN)
+    except NotLevel2:
+        dataset = _level3_in(path)
+    if dataset is None or (field == "sigma0" and not is_netcdf(read_content(path).data)):
         from scatwind.io.swaths.opening import open_swath  # the readers are slow to import
 
         dataset = open_swath(path)
@@ -138,7 +140,7 @@ def _plot_together(
     datasets = []
     for path in inputs:
         try:
-            datasets.append(open_drawable(path))
+            datasets.append(open_drawable(path, picture.options.get("field")))
         except InputError as fault:
             yield fault
     if len(datasets) > 1:
@@ -175,7 +177,7 @@ def plot_files(
         raise UsageError(f"{out}: name a folder, or a picture that ends in .png, .pdf or .svg")
     for path in inputs:
         try:
-            figure = picture.draw([open_drawable(path)])
+            figure = picture.draw([open_drawable(path, picture.options.get("field"))])
             target, tag = _target(path, out, f"{picture.name}.{file_format or 'png'}")
             save_figure(figure, target, dpi=dpi, tag=tag)
             yield target

@@ -57,7 +57,8 @@ class View:
 
     def project(self, lat: FloatArray, lon: FloatArray) -> tuple[FloatArray, FloatArray]:
         lat, lon = np.broadcast_arrays(np.asarray(lat, float), np.asarray(lon, float))
-        points = self.projection.transform_points(self._geodetic, lon.ravel(), lat.ravel())
+        # Copies, as cartopy overwrites a missing position with 0°N 0°E.
+        points = self.projection.transform_points(self._geodetic, lon.flatten(), lat.flatten())
         points[~np.isfinite(points)] = np.nan
         return points[:, 0].reshape(lat.shape), points[:, 1].reshape(lat.shape)
 

@@ -9,6 +9,7 @@ from support.backscatter import sea_pass
 import scatwind
 from scatwind.conventions.angles import turn_deg
 from scatwind.errors import InputError, UsageError
+from scatwind.io.products.level2 import read_level2
 
 BACKSCATTER, FLAGS, COUNT, SELECTED, SPEED, DIRECTION, LIKELIHOOD = (
     21062,
@@ -72,6 +73,27 @@ def test_the_probabilities_are_those_after_dealiasing(written):
     ambiguous = (np.isfinite(probability) & ~agrees).any(1)
     assert ambiguous.sum() > 10
     np.testing.assert_allclose(np.nansum(probability * agrees, 1)[ambiguous], 0.8, atol=0.005)
+
+
+def test_we_read_back_the_backscatter_and_the_winds(written):
+    swath, l2, path = written
+    again, winds = scatwind.open_swath(path), read_level2(path)
+    assert (again.instrument, again.platform, winds.platform) == (swath.instrument, *[swath.platform] * 2)
+    np.testing.assert_allclose(again.sigma0, swath.sigma0.where(swath.sigma0 > -50), atol=0.005)
+    for name in ("incidence", "look_azimuth", "kp", "land_fraction", "background_u", "lat"):
+        np.testing.assert_allclose(again[name], swath[name], atol=0.01)
+    np.testing.assert_array_equal(again.time, swath.time)
+    np.testing.assert_array_equal(winds.wvc_quality_flag, l2.wvc_quality_flag)
+    np.testing.assert_allclose(winds.wind_speed, l2.wind_speed, atol=0.006)
+    assert np.nanmax(abs(turn_deg(winds.wind_dir.values, l2.wind_dir.values))) < 0.06
+
+
+@pytest.mark.parametrize("instrument", ["ascat", "ers"])
+def test_a_simulation_is_not_passed_off_as_a_satellite(instrument, tmp_path):
+    swath = scatwind.simulate(instrument, spacing_km=12.5, rows=3)
+    scatwind.write_bufr(swath, scatwind.retrieve(swath), tmp_path / "winds.bufr")
+    again = scatwind.open_swath(tmp_path / "winds.bufr")
+    assert (again.instrument, again.platform, again.lat.shape) == (instrument, "unknown", swath.lat.shape)
 
 
 @pytest.mark.skipif(not shutil.which("bufr_dump"), reason="needs ecCodes' tools")

@@ -13,7 +13,7 @@ from scatwind.conventions.angles import components
 from scatwind.conventions.flags import UNTRUSTED, Flag, flagged
 from scatwind.conventions.sphere import distance_km, unit_vectors
 from scatwind.errors import InputError, UsageError
-from scatwind.io.products.level2 import open_level2
+from scatwind.io.products.level2 import read_level2
 from scatwind.pipeline.level3 import grid as grid_module
 from scatwind.retrieval.kinematics import stress_per_wind
 
@@ -350,7 +350,7 @@ def test_wrong_datasets(spoil, cause):
 @pytest.mark.parametrize(
     ("pattern", "winds_of"),
     [
-        ("osisaf/*.nc", open_level2),
+        ("osisaf/*.nc", read_level2),
         ("ascat/*.bfr", lambda path: scatwind.retrieve(scatwind.open_swath(path))),
     ],
 )

@@ -133,6 +133,3 @@ def read_level2(
     if damage := l2.encoding.get("damage"):
         warnings.warn(f"{path}: {damage}; the rest was kept", DamagedInputWarning, stacklevel=2)
     return l2
-
-
-open_level2 = read_level2

@@ -18,7 +18,7 @@ from scatwind.conventions.chunks import computed, in_memory
 from scatwind.conventions.flags import trusted
 from scatwind.errors import InputError, UsageError
 from scatwind.io.files.listing import Skip, expanded, skip_none
-from scatwind.io.products.level2 import as_level2, open_level2
+from scatwind.io.products.level2 import REQUIRED, as_level2, read_level2
 
 LOG = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ class _Part(NamedTuple):
 
 
 def _winds(l2: xr.Dataset, platform: str, rows: np.ndarray) -> pd.DataFrame:
-    names = ["time", "lat", "lon", "wvc_quality_flag", "wind_speed", "wind_dir", *l2.keys() & OPTIONAL]
+    names = [*REQUIRED, *l2.keys() & OPTIONAL]
     cells = computed(l2[names].isel({level2.ROWS: rows}))
     every = {name: cells.variables[name].values for name in names}
     placed = np.isfinite(every["wind_speed"] + every["wind_dir"] + every["lat"] + every["lon"])
@@ -77,8 +77,12 @@ def _rows_by_platform(l2: xr.Dataset) -> Iterator[tuple[str, np.datetime64, np.n
             yield str(platform), np.fmin.reduce(times[block]), block
 
 
+def _read(path: Path) -> xr.Dataset:
+    return read_level2(path, variables=(*REQUIRED, *OPTIONAL, "platform"))
+
+
 def _file_winds(path: Path, platform: str, rows: np.ndarray) -> pd.DataFrame:
-    return _winds(open_level2(path), platform, rows)
+    return _winds(_read(path), platform, rows)
 
 
 def _parts(sources: Iterable[Level2], skip: Skip, *, reread: bool) -> Iterator[_Part]:
@@ -94,7 +98,7 @@ def _parts(sources: Iterable[Level2], skip: Skip, *, reread: bool) -> Iterator[_
                         continue
                     seen.add(found.resolve())
                     LOG.info("%s: reading its winds", found)
-                l2 = open_level2(found) if isinstance(found, Path) else as_level2(found)
+                l2 = _read(found) if isinstance(found, Path) else as_level2(found)
             except InputError as fault:
                 skip(fault)
                 continue

@@ -16,7 +16,7 @@ from scatwind.dealias import HALO_KM, method_named
 from scatwind.dealias.scene import Method
 from scatwind.errors import InputError
 from scatwind.io.forecast import Forecast, open_forecast
-from scatwind.io.products.level2 import as_level2, open_level2
+from scatwind.io.products.level2 import as_level2, read_level2
 from scatwind.io.surface import Surface, open_surface
 from scatwind.pipeline.level2.choosing import chosen_winds
 from scatwind.pipeline.level2.inversion import CHOICE_FIELDS, forecast_fields
@@ -88,7 +88,7 @@ def remove_ambiguity(
         Level 2.
     """
     method = method_named(dealias)
-    cells = as_level2(cells) if isinstance(cells, xr.Dataset) else open_level2(Path(cells))
+    cells = as_level2(cells) if isinstance(cells, xr.Dataset) else read_level2(Path(cells))
     kernels_of(cells)
     if cells.attrs.get("layout") == TABLE:
         raise InputError(

@@ -17,7 +17,7 @@ from scatwind.io.files.faults import naming
 from scatwind.io.files.netcdf import loaded, netcdf_in_memory
 from scatwind.io.files.netcdf_structure import is_netcdf
 from scatwind.io.forecast import open_forecast
-from scatwind.io.products.level2 import as_level2, open_level2
+from scatwind.io.products.level2 import as_level2, read_level2
 from scatwind.io.products.report import write_report
 from scatwind.io.swaths.opening import open_swath
 from scatwind.pipeline.validation.compare import Tally
@@ -124,7 +124,7 @@ def validate_files(
         reference = reference_of(members, limits)
     for done, path in enumerate(products, 1):
         try:
-            tally.add(open_level2(path), reference, str(path))
+            tally.add(read_level2(path), reference, str(path))
         except InputError as error:
             faults.append(str(error))
         report(done, len(products))
