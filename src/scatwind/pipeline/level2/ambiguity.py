@@ -21,6 +21,7 @@ from scatwind.io.surface import Surface, open_surface
 from scatwind.pipeline.level2.choosing import chosen_winds
 from scatwind.pipeline.level2.inversion import CHOICE_FIELDS, forecast_fields
 from scatwind.pipeline.level2.lazy import Fields, map_rows
+from scatwind.pipeline.level2.monitoring import monitored
 from scatwind.pipeline.level2.provenance import OF_CHOICE, installed
 from scatwind.pipeline.level2.sea_ice import ice_attributes, ice_fields
 from scatwind.retrieval.density import kernels_of
@@ -55,6 +56,9 @@ def _choose_rows(
         fields |= forecast_fields(u, v, fields["wvc_quality_flag"])
     layout = level2.layout_of(cells)
     fields |= ice_fields(cells, fields["wvc_quality_flag"], layout, surface)
+    fields["wvc_quality_flag"] = monitored(
+        cells, fields["wvc_quality_flag"], spacing_km=layout.spacing_km, reach_rows=halo_rows(cells)
+    )
     return fields | chosen_winds(cells.assign(level2.variables(fields)), layout, method, device)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 
 from scatwind.conventions import level2
-from scatwind.conventions.arrays import BoolArray, TimeArray
+from scatwind.conventions.arrays import BoolArray, IntArray
 from scatwind.conventions.chunks import computed
 from scatwind.conventions.flags import Flag, flagged
 
@@ -14,13 +14,15 @@ def _runs(rows: BoolArray) -> list[slice]:
     return [slice(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True)]
 
 
-def _where(rows: slice, row_time: TimeArray) -> str:
-    known = row_time[rows][~np.isnat(row_time[rows])]
-    place = f"rows {rows.start} to {rows.stop - 1}"
-    if not known.size:
-        return place
-    first, last = np.datetime_as_string(np.array([known.min(), known.max()]), "s")
-    return f"{place} ({first} to {last} UTC)"
+def _event(stretch: xr.Dataset, flags: IntArray, rows: slice) -> str:
+    from scatwind.pipeline.level2.monitoring import likeliest_fault  # which loads Numba
+
+    times = level2.row_times(stretch)
+    first, last = (np.datetime_as_string(end.reduce(times), "s") for end in (np.fmin, np.fmax))
+    return (
+        f"monitoring event in rows {rows.start} to {rows.stop - 1} ({first} to {last} UTC): the backscatter "
+        f"looks as if {likeliest_fault(stretch, flags)}, so these winds are not trusted"
+    )
 
 
 def notices(l2: xr.Dataset) -> list[str]:
@@ -29,7 +31,7 @@ def notices(l2: xr.Dataset) -> list[str]:
     Parameters
     ----------
     l2
-        Level 2, as `retrieve` gives it or as a file holds it. A lazy one is computed.
+        Level 2, as `retrieve` gives it or as its file holds it. A lazy one is computed.
 
     Returns
     -------
@@ -41,11 +43,7 @@ def notices(l2: xr.Dataset) -> list[str]:
     >>> for line in notices(scatwind.retrieve(swath)):
     ...     print(line)
     """
-    l2 = computed(level2.in_order(l2[["wvc_quality_flag", "time"]]))
+    l2 = computed(level2.in_order(l2))
     flags = np.nan_to_num(l2["wvc_quality_flag"].values).astype(np.int32)
-    failed, row_time = flagged(flags, Flag.MONITORING_EVENT).any(axis=1), level2.row_times(l2)
-    return [
-        f"monitoring event in {_where(rows, row_time)}: the backscatter does not fit the model function, "
-        "as when a beam is badly calibrated, so these winds are not trusted"
-        for rows in _runs(failed)
-    ]
+    failed = _runs(flagged(flags, Flag.MONITORING_EVENT).any(axis=1))
+    return [_event(l2.isel({level2.ROWS: rows}), flags[rows], rows) for rows in failed]
