@@ -1,8 +1,8 @@
 """What every fitted density holds, how it is stored, and the sums that all kinds share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 from scatwind.errors import FitError
 from scatwind.motbf.basis import Basis
 from scatwind.motbf.tensor import Array, Terms, evaluate, floats, frozen
+
+Built = TypeVar("Built")
 
 FORMAT_VERSION = 1
 _MASS_TOLERANCE = 1e-6  # admits coefficients that were stored in single precision
@@ -83,21 +85,13 @@ class Mixture:
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
         """The inverse of `to_dict`."""
-        fields = dict(stored)
-        version, kind = fields.pop("format_version", None), fields.pop("kind", None)
-        if version != FORMAT_VERSION:
-            raise FitError(
-                f"the stored density has format version {version}, and this scatwind reads {FORMAT_VERSION}; "
-                "upgrade scatwind or fit the density again"
-            )
-        if kind != cls.kind:
-            raise FitError(f"the stored density is {kind}, not {cls.kind}; load it with motbf.from_dict")
-        try:
+
+        def build(fields: dict[str, Any]) -> Self:
             fields["bases"] = tuple(Basis(**basis) for basis in fields["bases"])
             fields["report"] = fields["report"] and FitReport(**fields["report"])
             return cls(**fields)
-        except (KeyError, TypeError, ValueError) as fault:
-            raise FitError(f"the stored density is damaged ({fault!r}); fit it again") from fault
+
+        return rebuilt(stored, cls.kind, build)
 
     def _probability(self, x: Sequence[ArrayLike], parents: Sequence[Terms], *, upper: bool = False) -> Array:
         """The mass below (or above) x on each leading axis."""
@@ -136,6 +130,23 @@ class Mixture:
         # Moments about a point inside the support do not cancel when the support is far from zero.
         origin = float(np.median(self.bases[0].breaks))
         return self._moment(2, parents, origin) - self._moment(1, parents, origin) ** 2
+
+
+def rebuilt(stored: Mapping[str, Any], kind: str, build: Callable[[dict[str, Any]], Built]) -> Built:
+    """Check the version and kind of what was stored, and `build` it from the other fields."""
+    fields = dict(stored)
+    version, found = fields.pop("format_version", None), fields.pop("kind", None)
+    if version != FORMAT_VERSION:
+        raise FitError(
+            f"the stored density has format version {version}, and this scatwind reads {FORMAT_VERSION}; "
+            "upgrade scatwind or fit the density again"
+        )
+    if found != kind:
+        raise FitError(f"the stored density is {found}, not {kind}; load it with motbf.from_dict")
+    try:
+        return build(fields)
+    except (AttributeError, KeyError, TypeError, ValueError) as fault:
+        raise FitError(f"the stored density is damaged ({fault!r}); fit it again") from fault
 
 
 def whole_number(order: int) -> int:
