@@ -36,9 +36,10 @@ def test_noise_has_heavy_tails_and_is_partly_shared_by_neighbours():
     noise = (
         swath.sigma0.values - CMOD5N(incidence, speed, phi) - incidence_offset_db("ascat", CMOD5N, incidence)
     )
-    assert abs(noise.mean()) < 0.04
-    assert kurtosis(noise, axis=None) > 3
-    assert np.mean(noise[2:] * noise[:-2]) ** 0.5 == pytest.approx(0.11, abs=0.04)
+    noise[swath.land_fraction.values > 0] = np.nan
+    assert abs(np.nanmean(noise)) < 0.04
+    assert kurtosis(noise, axis=None, nan_policy="omit") > 3
+    assert np.nanmean(noise[2:] * noise[:-2]) ** 0.5 == pytest.approx(0.11, abs=0.04)
 
 
 @pytest.mark.parametrize("lat", [20, -20])

@@ -15,13 +15,15 @@ from scatwind.retrieval.departure import Departed
 from scatwind.retrieval.model import Inverter, Model
 from scatwind.retrieval.model_functions import ModelFunction
 from scatwind.retrieval.network import DensityNetwork
+from scatwind.retrieval.tilt import Tilt
 
 METOP = ("metop-a", "metop-b", "metop-c")
+_SINCE_VERSION_2 = ("tilt", "platform_offsets_db")
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """Offsets, a departure, or both, for some platforms and a period.
+    """Any of offsets, a departure and a tilt, for some platforms and a period.
 
     Attributes
     ----------
@@ -36,6 +38,10 @@ class Calibration:
     network, network_of
         The departure depends on wind direction, so it cannot be taken out of σ0 beforehand. Instead the
         network of the model whose hash is `network_of` is trained on around it, and takes that model's place.
+    tilt
+        Taken out of the speeds of that same model.
+    platform_offsets_db
+        Added to all σ0 of each platform, to bring it level with a reference one.
     """
 
     platforms: tuple[str, ...]
@@ -45,6 +51,8 @@ class Calibration:
     departure_db: FloatArray | None = None
     network: DensityNetwork | None = None
     network_of: str | None = None
+    tilt: Tilt | None = None
+    platform_offsets_db: Mapping[str, float] | None = None
 
     @cached_property
     def hash(self) -> str:
@@ -64,6 +72,9 @@ class Calibration:
         if self.departure_db is not None:
             sizes = np.sqrt(np.mean(self.departure_db**2, axis=(1, 2)))
             parts.append(f"departure of {', '.join(f'{size:.2f}' for size in sizes)} dB in harmonics 0 to 4")
+        if self.tilt:
+            parts.append(str(self.tilt))
+        parts += [f"{name} {offset:+.3f} dB" for name, offset in (self.platform_offsets_db or {}).items()]
         return "; ".join(parts)
 
     def require_fit(self, *, platform: str, cells: int, function: ModelFunction) -> None:
@@ -94,9 +105,10 @@ class Calibration:
             )
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__} | {
-            "network": self.network and self.network.to_dict()
-        }
+        """Products name their calibration by the hash of this, so later fields appear only if set."""
+        values = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        values["network"] = self.network and self.network.to_dict()
+        return {name: value for name, value in values.items() if name not in _SINCE_VERSION_2 or value}
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Self:
@@ -104,8 +116,13 @@ class Calibration:
             "platforms": tuple(values["platforms"]),
             "period": values["period"] and tuple(values["period"]),
             "network": values["network"] and DensityNetwork.from_dict(values["network"]),
+            "tilt": Tilt(*values["tilt"]) if "tilt" in values else None,
         }
         return cls(**(dict(values) | changed))
+
+    def leads(self, inverter: Inverter) -> bool:
+        """Whether the densities follow the departure and the tilt. Another model may have learnt its own."""
+        return not isinstance(inverter, Model) or inverter.hash == self.network_of
 
     def corrected(self, inverter: Inverter) -> Inverter:
         """The inverter for this platform.
@@ -116,7 +133,7 @@ class Calibration:
         if self.departure_db is None:
             return inverter
         changes: dict[str, Any] = {"function": Departed(inverter.function, self.departure_db)}
-        if isinstance(inverter, Model) and inverter.hash == self.network_of:
+        if self.network and isinstance(inverter, Model) and self.leads(inverter):
             changes["network"] = self.network
         return replace(inverter, **changes)  # type: ignore[type-var]
 

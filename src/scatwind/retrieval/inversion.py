@@ -1,19 +1,20 @@
-"""From a swath's arrays to the Level 2 fields that each cell decides alone."""
+"""From a swath's arrays to the Level 2 fields that each cell's own σ0 decides."""
 
 import numpy as np
 import torch
 
 from scatwind.conventions.arrays import BoolArray, FloatArray, IntArray
 from scatwind.conventions.flags import Flag, bits_where
-from scatwind.conventions.level2 import MAX_ALIASES
+from scatwind.conventions.level2 import MAX_ALIASES, MAX_SPEED
 from scatwind.retrieval.compiled import compiled
 from scatwind.retrieval.density import KERNEL_FIELDS
+from scatwind.retrieval.land import MOST_LAND, Footprints, shore_of
 from scatwind.retrieval.model import Inverter
 from scatwind.retrieval.residuals import cone_residuals
 from scatwind.retrieval.tables import tables_of
+from scatwind.retrieval.tilt import Tilt
 from scatwind.retrieval.triplets import Triplets
 
-MOST_LAND = 0.02  # of a cell that still gets a wind
 SIMD_CELLS = 128
 #: With a power of two, the rows of an array would compete for the same lines of the cache.
 BATCH_CELLS = {"cpu": 383 * SIMD_CELLS, "cuda": 1 << 19}
@@ -49,7 +50,7 @@ def _spread(values: FloatArray, cells: IntArray, edges: IntArray, out: FloatArra
 
 
 def _solve(
-    inverter: Inverter, triplets: Triplets, lat: FloatArray, device: torch.device
+    inverter: Inverter, triplets: Triplets, lat: FloatArray, tilt: Tilt | None, device: torch.device
 ) -> tuple[dict[str, FloatArray], IntArray]:
     """The fields of some sea cells, each with the cell as its last axis, and their flags."""
     solution = inverter.solve(triplets, device=device)
@@ -64,21 +65,25 @@ def _solve(
     screened, flags = tables_of(inverter).screen(
         triplets, lat=lat, speed=solution.alias_speed[0], residual_db=fields["first_residual"]
     )
+    if tilt:
+        for name in ("kernel_speed", "alias_speed"):
+            speed = fields[name] - tilt.excess(fields[name], triplets.incidence_deg[:, 1])
+            fields[name] = speed.clip(0, MAX_SPEED, out=speed)
     return fields | screened, flags | bits_where(solution.out_of_range, Flag.INVERSION_FAILED | Flag.REJECTED)
 
 
 def invert_cells(
     inverter: Inverter,
     triplets: Triplets,
+    footprints: Footprints,
     *,
-    lat: FloatArray,
     usable: BoolArray,
-    land_fraction: FloatArray,
+    tilt: Tilt | None,
     device: torch.device,
 ) -> dict[str, np.ndarray]:
     """Invert the sea cells among (row, cell, beam) triplets, and return the `FIELDS`."""
-    shape, count = land_fraction.shape, land_fraction.size
-    whole = whole_triplets(triplets, usable)
+    land_fraction, whole = footprints.land_fraction, whole_triplets(triplets, usable)
+    shape, count, shore = whole.shape, whole.size, shore_of(triplets, whole, footprints)
     flags = bits_where(~whole, Flag.NO_TRIPLET) | bits_where(land_fraction > 0, Flag.LAND)
     flags |= np.int32(Flag.MONITORING_UNUSED)
     sizes = dict.fromkeys(KERNEL_FIELDS, inverter.kernels) | dict.fromkeys(ALIAS_FIELDS, MAX_ALIASES)
@@ -94,7 +99,14 @@ def invert_cells(
     for start in range(0, sea.size, batch):
         cells = sea[start : start + batch]
         measured = Triplets(*(values.reshape(-1, 3).take(cells, 0) for values in triplets))
-        fields, found = _solve(inverter, measured, lat.take(cells), device)
+        coastal = np.flatnonzero(land_fraction.take(cells) > 0)
+        ashore = np.searchsorted(shore.cells, cells[coastal])
+        measured.sigma0_db[coastal], measured.kp[coastal] = shore.sigma0_db[ashore], shore.kp[ashore]
+        fields, found = _solve(inverter, measured, footprints.lat.take(cells), tilt, device)
+        speed, sd = (fields[name][:, coastal] for name in ("kernel_speed", "kernel_speed_sd"))
+        fields["kernel_speed_sd"][:, coastal] = np.hypot(sd, speed * shore.speed_error[ashore])
+        failed = shore.failed(ashore, fields["alias_speed"][0, coastal])
+        found[coastal] |= bits_where(failed, Flag.NOISY_BEAM | Flag.REJECTED)
         flags.reshape(-1)[cells] |= found
         edges = np.concatenate([[0], np.flatnonzero(np.diff(cells) != 1) + 1, [cells.size]])
         for name, values in fields.items():

@@ -1,4 +1,194 @@
-"""Taking the land's echo out of coastal σ0."""
+"""Taking the land's echo out of coastal σ0.
 
+A beam with a land fraction f measures σ0 = (1 − f) sea + f land, in linear units. The cells around it have
+other fractions, so a regression over them gives the land's σ0 there. That is all that the neighbours give:
+the sea's σ0 is what remains of the cell's own measurement, which takes no part in the regression.
+
+Arrays here are (beam, cell) or (beam, neighbour, cell), so that NumPy's inner loops are long.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import float32
+
+from scatwind.conventions.arrays import BoolArray, FloatArray, IntArray
+from scatwind.conventions.sphere import distance_km
+from scatwind.retrieval.quality import KP_LIMIT
+from scatwind.retrieval.triplets import SIGMA0_FLOOR_DB, Triplets, moderate_db
+
+MOST_LAND = 0.4  # of a cell that still gets a wind
+MOST_NEIGHBOURING_LAND = 0.5  # beyond this a cell tells of the hinterland, and not of the shore
+REACH, WINDOW_SD = 2, 1.0  # of the regression, in cells
 #: A cell's correction reads this many rows on either side.
-HALO_ROWS = 4
+HALO_ROWS = REACH + 1
+#: The stated fractions take each radar sample for a point. It has this SD along and across the track.
+SAMPLE_SD_KM = (4.5, 7.0)
+#: Each beam's fraction comes from its few samples, and so is drawn towards the mean of the three.
+OWN_SHARE = 0.3
+
+LAND_DB, LAND_DB_PER_DEGREE = -10.5, -0.13  # usual land, at 40° of incidence
+LAND_PRIOR_SD = 0.7  # of a shore's σ0, as a share of that
+#: How much each varies from cell to cell, as a share of itself. The regression's residuals refine both.
+SEA_VARIATION, LAND_VARIATION = 0.12, 0.13
+PRIOR_NEIGHBOURS = 1.0  # what those two figures are worth
+#: Kp is measured from the scatter of the samples, to which the step from sea to land adds at most this many
+#: usual Kp, times the step's SD. The step is removed, so only the rest is noise.
+KP_OF_STEP = 4.5
+UNSHARED = 0.6  # of the error's SD. The rest is common to the beams, and so moves the speed alone
+SPEED_POWER = 1.8  # σ0 grows about as this power of the speed
+MOST_SPEED_ERROR = 1.6  # m/s; a cell with more is rejected
+MOST_SURPRISE = 5.0  # SDs by which an echo may exceed the regression, before it is taken for a city or a ship
+
+_STEPS = np.arange(-REACH, REACH + 1)
+_WINDOW = np.array([(a, b) for a in _STEPS for b in _STEPS if 0 < a * a + b * b <= REACH * REACH + 1])
+_NEARNESS = np.exp(-(_WINDOW**2).sum(1, keepdims=True) / (2 * WINDOW_SD**2)).astype(float32)
+_ADJACENT = np.array([(-1, 0), (1, 0), (0, -1), (0, 1)])
+_NEPERS_PER_DB = float32(np.log(10) / 10)
+
+
+class Footprints(NamedTuple):
+    """Where a swath's cells lie, each (row, cell), and how much land their beams see."""
+
+    lat: FloatArray
+    lon: FloatArray
+    land_fraction: FloatArray
+    beam_land_fraction: FloatArray | None  # (row, cell, beam)
+    spacing_km: float
+    usual_kp: float
+    unrelated: bool = False  # as the rows of a table are
+
+    def neighbours(self, cells: IntArray, steps: IntArray) -> IntArray:
+        """The flat indices, (step, cell), that lie at (row, cell) steps from some flat indices.
+
+        Beyond the swath's edge, the nadir gap or missing rows, the cell stands in for its neighbour.
+        """
+        width, lat, lon = self.lat.shape[1], self.lat.ravel(), self.lon.ravel()
+        found, column = cells + (steps @ (width, 1))[:, None], cells % width + steps[:, 1:]
+        exists = (found >= 0) & (found < lat.size) & (column >= 0) & (column < width) & (not self.unrelated)
+        apart = distance_km(
+            lat[cells], lon[cells], lat.take(found, mode="clip"), lon.take(found, mode="clip")
+        )
+        farthest = (np.hypot(*steps.T)[:, None] + 0.6) * self.spacing_km
+        return np.where(exists & (apart < farthest.astype(float32)), found, cells)
+
+    def _stated(self, cells: IntArray) -> FloatArray:
+        """The beams' fractions. `land_fraction` sets the largest, and serves where they are unknown."""
+        largest = self.land_fraction.take(cells)
+        if self.beam_land_fraction is None:
+            return np.stack([largest] * 3)
+        beams = _by_beam(self.beam_land_fraction, cells)
+        return np.maximum(largest + np.fmin(beams - np.fmax.reduce(beams), 0), 0)
+
+    def seen_land(self, cells: IntArray) -> FloatArray:
+        """The share of each beam's echo that comes from land, (beam, cell), at some flat indices."""
+        own, around = self._stated(cells), self._stated(self.neighbours(cells, _ADJACENT))
+        along, across = (float32((sd / self.spacing_km) ** 2 / 2) for sd in SAMPLE_SD_KM)
+        rise = around - own[:, None]
+        seen = own + along * (rise[:, 0] + rise[:, 1]) + across * (rise[:, 2] + rise[:, 3])
+        return OWN_SHARE * seen + (1 - OWN_SHARE) * seen.mean(0)
+
+
+class Shore(NamedTuple):
+    """The sea's own echo in the coastal cells."""
+
+    cells: IntArray  # flat indices
+    sigma0_db: FloatArray  # (cell, beam)
+    kp: FloatArray  # (cell, beam), with the part of the correction's error that differs between beams
+    speed_error: FloatArray  # the SD that the rest of it adds to the speed, as a share of the speed
+    defeated: BoolArray  # by an echo that neither sea nor land explains
+
+    def failed(self, at: IntArray, speed: FloatArray) -> BoolArray:
+        """Whether the correction is too poor to trust, at these places in `cells` with these speeds."""
+        return self.defeated[at] | (speed * self.speed_error[at] > MOST_SPEED_ERROR)
+
+
+def _by_beam(values: FloatArray, cells: IntArray) -> FloatArray:
+    return np.ascontiguousarray(np.moveaxis(values.reshape(-1, 3).take(cells, 0), -1, 0))
+
+
+def _linear(db: FloatArray) -> FloatArray:
+    return np.exp(_NEPERS_PER_DB * db)
+
+
+def usual_land(incidence_deg: FloatArray) -> FloatArray:
+    """The linear σ0 of ordinary land."""
+    return _linear(LAND_DB + LAND_DB_PER_DEGREE * (incidence_deg - 40))
+
+
+class _Fit(NamedTuple):
+    """Sea and land as multiples of their usual σ0, each (beam, cell)."""
+
+    sea: FloatArray
+    land: FloatArray
+    land_variance: FloatArray  # of that estimate, if `scatter` were 1
+    scatter: FloatArray  # the residuals' variance, over what the two variations lead one to expect
+
+
+def _regress(echo: FloatArray, of_sea: FloatArray, of_land: FloatArray, nearness: FloatArray) -> _Fit:
+    """Fit echo = sea × of_sea + land × of_land over the neighbours, with a weak prior on each."""
+    # How much a neighbour's echo varies depends on the wind, which those with least land show roughly.
+    weight = nearness / (of_sea * of_sea + of_land * of_land)
+    weighted = weight * of_sea
+    tiny = float32(1e-6)
+    rough = ((weighted * (echo - of_land)).sum(1) + tiny) / ((weighted * of_sea).sum(1) + tiny)
+    rough = np.maximum(rough, float32(0.1))[:, None]
+    weight = nearness / ((SEA_VARIATION * rough * of_sea) ** 2 + (LAND_VARIATION * of_land) ** 2)
+
+    by_sea, by_land, prior = weight * of_sea, weight * of_land, float32(LAND_PRIOR_SD**-2)
+    sea_sea, sea_land = (by_sea * of_sea).sum(1) + tiny, (by_sea * of_land).sum(1)
+    sea_echo, land_echo = (by_sea * echo).sum(1) + tiny, (by_land * echo).sum(1) + prior
+    precision = np.maximum((by_land * of_land).sum(1) - sea_land * sea_land / sea_sea, 0) + prior
+    land = np.maximum((land_echo - sea_land * sea_echo / sea_sea) / precision, 0)
+    sea = (sea_echo - sea_land * land) / sea_sea
+    residual = echo - sea[:, None] * of_sea - land[:, None] * of_land
+    scatter = ((weight * residual * residual).sum(1) + PRIOR_NEIGHBOURS) / (
+        nearness.sum(0) + PRIOR_NEIGHBOURS
+    )
+    return _Fit(np.maximum(sea, 0), land, 1 / precision, scatter)
+
+
+def shore_of(triplets: Triplets, whole: BoolArray, footprints: Footprints) -> Shore:
+    """Correct the cells with some land, up to `MOST_LAND`, among (row, cell, beam) triplets."""
+    stated = footprints.land_fraction
+    cells = np.flatnonzero(whole & (stated > 0) & (stated <= MOST_LAND))
+    window = footprints.neighbours(cells, _WINDOW)
+    window = np.where((whole & (stated <= MOST_NEIGHBOURING_LAND)).take(window), window, cells)
+    nearness = _NEARNESS * (window != cells)
+
+    # Windows overlap, so each cell in any of them is described once.
+    is_used, place = np.zeros(stated.size, bool), np.empty(stated.size, np.intp)
+    is_used[window], is_used[cells] = True, True
+    used = np.flatnonzero(is_used)
+    place[used] = np.arange(used.size)
+    share, incidence = footprints.seen_land(used), _by_beam(triplets.incidence_deg, used)
+    terms = (
+        _linear(_by_beam(triplets.sigma0_db, used)),
+        (1 - share) * _linear(moderate_db(incidence)),
+        share * usual_land(incidence),
+    )
+    around, own = place.take(window), place.take(cells)
+    fit = _regress(*(term.take(around, 1) for term in terms), nearness)  # type: ignore[call-arg, arg-type]
+    echo, of_sea, of_land, share = (term.take(own, 1) for term in (*terms, share))
+
+    from_land = fit.land * of_land
+    from_sea = np.maximum(echo - from_land, _linear(float32(SIGMA0_FLOOR_DB)))
+    variance = fit.scatter * of_land**2 * (LAND_VARIATION**2 + fit.land_variance)
+    kp, step = _by_beam(triplets.kp, cells), (1 - share) * from_land - share * from_sea
+    of_step = (KP_OF_STEP * footprints.usual_kp * step) ** 2 / np.maximum(share * (1 - share), 1e-6)
+    noise = np.maximum((kp * echo) ** 2 - of_step, (np.minimum(kp, footprints.usual_kp) * echo) ** 2)
+
+    expected = fit.sea * of_sea
+    usual = variance + np.maximum(fit.scatter, 1) * (SEA_VARIATION * expected) ** 2
+    defeated = (from_sea - expected > MOST_SURPRISE * np.sqrt(usual)).any(0) & nearness.any(0)
+    # A faint sea has a large error in dB and a small one in m/s, by which it is judged. So only noise that
+    # was measured may take it past the limit on Kp.
+    widened = np.minimum(np.sqrt(noise + UNSHARED**2 * variance) / from_sea, np.maximum(kp, KP_LIMIT))
+    shared = np.sqrt((1 - UNSHARED**2) * variance).sum(0) / from_sea.sum(0)
+    return Shore(
+        cells,
+        (np.log(from_sea / (1 - share)) / _NEPERS_PER_DB).T,
+        widened.T,
+        (1 + shared) ** (1 / SPEED_POWER) - 1,
+        defeated,
+    )

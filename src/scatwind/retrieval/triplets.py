@@ -56,12 +56,18 @@ class Frame(NamedTuple):
         return compass_deg(self.azimuth_deg + radians * (self.sense * float32(180 / np.pi)))
 
 
+def moderate_db(incidence_deg: FloatArray) -> FloatArray:
+    """A parabola through CMOD5.N at 8 m/s."""
+    offset = incidence_deg - float32(40)
+    return float32(-16.7) + offset * (float32(-0.475) + float32(0.0087) * offset)
+
+
+_moderate_db = inlined(moderate_db)
+
+
 @inlined
 def _above_moderate_db(sigma0_db: float32, incidence_deg: float32) -> float32:
-    """σ0 less a parabola through CMOD5.N at 8 m/s."""
-    offset = incidence_deg - float32(40)
-    moderate = float32(-16.7) + offset * (float32(-0.475) + float32(0.0087) * offset)
-    return max(sigma0_db, float32(SIGMA0_FLOOR_DB)) - moderate
+    return max(sigma0_db, float32(SIGMA0_FLOOR_DB)) - _moderate_db(incidence_deg)
 
 
 @inlined

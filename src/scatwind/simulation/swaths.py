@@ -9,9 +9,11 @@ from scatwind.conventions.instruments import INSTRUMENTS, SIMULATED, Instrument
 from scatwind.conventions.sphere import destination
 from scatwind.conventions.swath import swath_dataset
 from scatwind.errors import UsageError
+from scatwind.io.swaths import land
 from scatwind.io.swaths.opening import as_swath
 from scatwind.retrieval.model_functions import CMOD5N, ModelFunction, incidence_offset_db
 from scatwind.retrieval.noise import Noise, noise_db
+from scatwind.simulation.land import with_land
 from scatwind.simulation.orbit import Geometry, across_track_km, orbit_geometry
 from scatwind.simulation.random_fields import RandomFields
 from scatwind.simulation.weather import Wind, WindField, built_in
@@ -48,9 +50,10 @@ def measure(
     noise: Noise = noise_db,
     kp: FloatArray | None = None,
     rain_mm_h: FloatArray | None = None,
+    land_fraction: FloatArray | None = None,
     **optional_arrays: FloatArray | None,
 ) -> xr.Dataset:
-    """The swath that `instrument` measures over `wind`, which becomes its label."""
+    """The swath that `instrument` measures over `wind`, which becomes its label. Land adds its echo."""
     speed, to_deg = (values[..., None].astype(np.float32) for values in speed_and_direction(*wind))
     phi = relative_direction_deg(to_deg, geometry.look_azimuth)
     kp = np.full_like(phi, instrument.usual_kp[fields.spacing_km]) if kp is None else kp
@@ -58,6 +61,8 @@ def measure(
     if rain_mm_h is not None:
         sigma0 = _with_rain(sigma0, geometry.incidence, rain_mm_h)
     sigma0 += noise(kp, speed, phi, fields.gaussian, fields.rng)
+    if land_fraction is not None:
+        sigma0 = with_land(sigma0, geometry.incidence, land_fraction, fields)
     return swath_dataset(
         sigma0=sigma0 + incidence_offset_db(instrument.name, function, geometry.incidence),
         incidence=geometry.incidence,
@@ -68,6 +73,7 @@ def measure(
         instrument=instrument.name,
         platform=SIMULATED,
         kp=kp,
+        land_fraction=land_fraction,
         reference_u=wind[0],
         reference_v=wind[1],
         **optional_arrays,
@@ -121,7 +127,7 @@ def simulate(
     Returns
     -------
     xarray.Dataset
-        A swath, as from `open_swath`, whose platform is "simulated".
+        A swath, as from `open_swath`, whose platform is "simulated". Land has its own echo.
 
     Examples
     --------
@@ -142,7 +148,14 @@ def simulate(
     wind = wind or built_in(over)
     u, v = np.add(wind(geometry.lat, geometry.lon), fields.eddies(eddy_sd))
     swath = measure(
-        sensor, geometry, (u, v), fields, start=np.datetime64(start), function=function, rain_mm_h=rain_mm_h
+        sensor,
+        geometry,
+        (u, v),
+        fields,
+        start=np.datetime64(start),
+        function=function,
+        rain_mm_h=rain_mm_h,
+        land_fraction=land.land_fraction(geometry.lat, geometry.lon, spacing_km=spacing_km),
     )
     if forecast_shift_km is not None:
         shifted = destination(

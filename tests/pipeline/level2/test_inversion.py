@@ -41,7 +41,9 @@ def test_aliases_are_the_modes_in_order_of_their_mass(cells):
 
 def test_turning_the_satellite_turns_the_wind(swath, cells):
     turned = scatwind.invert(
-        swath.assign(look_azimuth=swath.look_azimuth.copy(data=(swath.look_azimuth + 70) % 360))
+        swath.assign(look_azimuth=swath.look_azimuth.copy(data=(swath.look_azimuth + 70) % 360)).assign_attrs(
+            layout="table"
+        )
     )
     assert (
         np.quantile(abs(turn_deg(turned.alias_dir.values - 70, cells.alias_dir.values))[..., 0], 0.99) < 0.05
@@ -57,6 +59,15 @@ def test_chunks_stay_lazy_and_change_nothing(swath, cells):
     xr.testing.assert_equal(lazy.compute(), cells)
 
 
+def test_a_lazy_retrieval_reads_no_sigma0_for_its_positions(swath):
+    def refuse(block):
+        raise AssertionError("σ0 was read")
+
+    lazy = swath.chunk(row=17)
+    lazy["sigma0"] = lazy.sigma0.copy(data=lazy.sigma0.data.map_blocks(refuse, meta=swath.sigma0.data[:0]))
+    np.testing.assert_array_equal(scatwind.retrieve(lazy).lat, swath.lat)
+
+
 def test_labels_and_forecasts_play_no_part(swath, cells):
     changed = swath.assign(
         reference_u=-swath.reference_u, background_u=swath.reference_v, background_v=swath.reference_u
@@ -66,7 +77,7 @@ def test_labels_and_forecasts_play_no_part(swath, cells):
 
 def test_land_and_missing_beams_get_a_flag_and_no_aliases(swath):
     swath = swath.copy(deep=True)
-    swath.land_fraction.values[0, :2] = 0.01, 0.5
+    swath.land_fraction.values[0, :2] = 0.01, 0.6
     swath.sigma0.values[0, 2, 1], swath.usable.values[0, 3, 0] = np.nan, False
     row = scatwind.invert(swath).isel(NUMROWS=0, NUMCELLS=slice(5))
     assert row.alias_speed[:, 0].notnull().values.tolist() == [True, False, False, False, True]

@@ -8,9 +8,11 @@ import xarray as xr
 from scatwind.conventions.angles import compass_deg
 from scatwind.conventions.arrays import BoolArray, FloatArray, TimeArray
 from scatwind.conventions.instruments import ASCAT, ERS
+from scatwind.conventions.layout import measure_spacing_km
 from scatwind.conventions.swath import swath_dataset
 from scatwind.errors import SwathError
 from scatwind.io.swaths.geometry import is_reversed
+from scatwind.io.swaths.land import land_fraction
 
 EPS_EPOCH = np.datetime64("2000-01-01")
 METOP_BY_SPACECRAFT = {"M01": "metop-b", "M02": "metop-a", "M03": "metop-c"}
@@ -42,6 +44,7 @@ def ascat_swath(
         look_azimuth=compass_deg(azimuth_to_radar + 180),
         usable=~(usability >= NOT_USABLE),
         land_fraction=np.fmax(np.fmax(beam_land[..., 0], beam_land[..., 1]), beam_land[..., 2]),
+        beam_land_fraction=beam_land,
         instrument=ASCAT.name,
         **others,
     )
@@ -53,19 +56,24 @@ def ers_swath(
     kp: FloatArray,
     rejected: BoolArray,
     land: BoolArray,
+    lat: FloatArray,
+    lon: FloatArray,
     time: TimeArray,
     **others: Any,
 ) -> xr.Dataset:
     """A swath from ERS's own quantities.
 
     The formats do not say which way the azimuth points, so that is measured from the cells' positions.
-    Where the land flag is clear, the fraction is left for the land mask to give.
+    They flag land and give no fraction, so that comes from the mask. Land that the mask lacks fills the cell.
     """
+    fraction = land_fraction(lat, lon, spacing_km=ERS.nearest_spacing_km(measure_spacing_km(lat, lon)))
     swath = swath_dataset(
         look_azimuth=compass_deg(azimuth),
         kp=np.where(time[:, None, None] >= ERS_KP_VALID_FROM, kp, np.nan),
         usable=~rejected,
-        land_fraction=np.where(land, 1, np.nan),
+        land_fraction=np.where(land & ~(fraction > 0), 1, fraction),
+        lat=lat,
+        lon=lon,
         time=time,
         instrument=ERS.name,
         **others,

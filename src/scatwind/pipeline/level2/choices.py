@@ -15,6 +15,7 @@ from scatwind.retrieval import mle
 from scatwind.retrieval.calibration import Calibration, shipped_calibration
 from scatwind.retrieval.model import Inverter, Model, shipped_model
 from scatwind.retrieval.model_functions import incidence_offset_db
+from scatwind.retrieval.tilt import Tilt
 from scatwind.retrieval.triplets import Triplets
 
 #: None or "shipped" for the shipped model, "mle" for the classic table search, a model file, or a model.
@@ -64,6 +65,10 @@ class Processor:
     def inverter(self) -> Inverter:
         return _corrected(self.calibration, self.model) if self.calibration else self.model
 
+    @property
+    def tilt(self) -> Tilt | None:
+        return self.calibration.tilt if self.calibration and self.calibration.leads(self.model) else None
+
     def triplets(self, swath: xr.Dataset) -> Triplets:
         """The swath's measurements, (row, cell, beam), with σ0 calibrated."""
         sigma0, incidence, azimuth, kp = (
@@ -74,6 +79,8 @@ class Processor:
             self.calibration.require_period(swath.variables["time"].values)
             if self.calibration.offsets_db is not None:
                 sigma0 += self.calibration.offsets_db.astype(np.float32)
+            if self.calibration.platform_offsets_db:
+                sigma0 += self.calibration.platform_offsets_db[swath.attrs["platform"]]
         return Triplets(sigma0, incidence, azimuth, kp)
 
 

@@ -10,16 +10,21 @@ import xarray as xr
 from scatwind.conventions import level2
 from scatwind.conventions.angles import compass_deg, speed_and_direction
 from scatwind.conventions.arrays import FloatArray
-from scatwind.conventions.chunks import in_memory
+from scatwind.conventions.chunks import in_memory, is_lazy
 from scatwind.conventions.flags import Flag, bits_where
+from scatwind.conventions.instruments import INSTRUMENTS
 from scatwind.conventions.layout import spacing_of
-from scatwind.conventions.swath import CELL, ROW
+from scatwind.conventions.swath import CELL, ROW, TABLE
+from scatwind.io.swaths import screening
 from scatwind.io.swaths.opening import as_swath
 from scatwind.pipeline.level2.choices import CalibrationChoice, ModelChoice, Processor, processor_for
 from scatwind.pipeline.level2.lazy import Fields, map_rows
-from scatwind.retrieval import inversion
+from scatwind.pipeline.level2.provenance import OF_INVERSION, installed
+from scatwind.retrieval import inversion, land
 from scatwind.retrieval.network import torch_device
 
+#: The rows on either side that a cell depends on: the land correction's, and those that screen them.
+HALO_ROWS = land.HALO_ROWS + screening.RUN - 1
 #: What de-aliasing fills in.
 CHOICE_FIELDS = (
     "wind_speed",
@@ -30,7 +35,9 @@ CHOICE_FIELDS = (
     "wind_dir_uncertainty",
     "ice_prob",
 )
-_GEOMETRY_FIELDS = ("time", "lat", "lon", "wvc_index", "mid_incidence", "mid_azimuth")
+_PLACE_FIELDS = ("time", "lat", "lon")
+_FORECAST_FIELDS = ("model_speed", "model_dir")
+_GEOMETRY_FIELDS = ("wvc_index", "mid_incidence", "mid_azimuth")
 _CARRIED_ATTRIBUTES = ("orbit_number", "level1_software", "source_files", "damage", "layout")
 
 
@@ -41,43 +48,63 @@ def forecast_fields(u: FloatArray, v: FloatArray, flags: np.ndarray) -> Fields:
     return {"model_speed": speed, "model_dir": to_deg, "wvc_quality_flag": flags}
 
 
-def _invert_rows(swath: xr.Dataset, *, processor: Processor, device: torch.device) -> Fields:
-    arrays = {
-        name: variable.values
-        for name, variable in swath.variables.items()
-        if not str(name).startswith("reference")
-    }
-    triplets, shape = processor.triplets(swath), arrays["lat"].shape
+def _footprints(swath: xr.Dataset, spacing_km: float) -> land.Footprints:
+    instrument, variables = INSTRUMENTS[swath.attrs["instrument"]], swath.variables
+    beams = variables.get("beam_land_fraction")
+    return land.Footprints(
+        lat=variables["lat"].values,
+        lon=variables["lon"].values,
+        land_fraction=variables["land_fraction"].values,
+        beam_land_fraction=None if beams is None else beams.values,
+        spacing_km=spacing_km,
+        usual_kp=instrument.usual_kp[instrument.nearest_spacing_km(spacing_km)],
+        unrelated=swath.attrs.get("layout") == TABLE,
+    )
+
+
+def _invert_rows(
+    swath: xr.Dataset, *, processor: Processor, spacing_km: float, device: torch.device
+) -> Fields:
+    variables, triplets = swath.variables, processor.triplets(swath)
     fields = inversion.invert_cells(
         processor.inverter,
         triplets,
-        lat=arrays["lat"],
-        usable=arrays["usable"],
-        land_fraction=arrays["land_fraction"],
+        _footprints(swath, spacing_km),
+        usable=variables["usable"].values,
+        tilt=processor.tilt,
         device=device,
     )
-    fields |= {name: np.full(shape, np.nan, np.float32) for name in CHOICE_FIELDS}
-    u, v = (arrays.get(name, fields["wind_speed"]) for name in ("background_u", "background_v"))
-    return (
-        fields
-        | forecast_fields(u, v, fields["wvc_quality_flag"])
-        | {
-            "time": np.repeat(
-                arrays["time"].astype("datetime64[s]").astype("datetime64[ns]")[:, None], shape[1], 1
-            ),
-            "lat": arrays["lat"].copy(),
-            "lon": compass_deg(arrays["lon"]),
-            "wvc_index": np.tile(np.arange(1, shape[1] + 1, dtype=np.float32), (shape[0], 1)),
-            "mid_incidence": arrays["incidence"][..., 1].copy(),
-            "mid_azimuth": compass_deg(arrays["look_azimuth"][..., 1]),
-        }
-    )
+    rows, cells = variables["lat"].shape
+    fields |= {name: np.full((rows, cells), np.nan, np.float32) for name in CHOICE_FIELDS}
+    if "background_u" in variables:
+        u, v = variables["background_u"].values, variables["background_v"].values
+        fields |= forecast_fields(u, v, fields["wvc_quality_flag"])
+    else:
+        fields |= {name: np.full((rows, cells), np.nan, np.float32) for name in _FORECAST_FIELDS}
+        fields["wvc_quality_flag"] |= np.int32(Flag.NO_BACKGROUND)
+    return fields | {
+        "wvc_index": np.tile(np.arange(1, cells + 1, dtype=np.float32), (rows, 1)),
+        "mid_incidence": triplets.incidence_deg[..., 1].copy(),
+        "mid_azimuth": compass_deg(triplets.look_azimuth_deg[..., 1]),
+    }
 
 
-def _attributes(swath: xr.Dataset, processor: Processor) -> dict[str, Any]:
-    attrs = level2.product_attributes(swath.attrs["instrument"], swath.attrs["platform"], spacing_of(swath))
+def _invert_block(block: xr.Dataset, **options: Any) -> Fields:
+    """A lazy swath is screened as it is computed."""
+    return _invert_rows(as_swath(block), **options)
+
+
+def _places(swath: xr.Dataset) -> Fields:
+    time, lat, lon = (swath.variables[name].values for name in _PLACE_FIELDS)
+    seconds = time.astype("datetime64[s]").astype("datetime64[ns]")
+    return {"time": np.repeat(seconds[:, None], lat.shape[1], 1), "lat": lat.copy(), "lon": compass_deg(lon)}
+
+
+def _attributes(swath: xr.Dataset, processor: Processor, spacing_km: float) -> dict[str, Any]:
+    attrs = level2.product_attributes(swath.attrs["instrument"], swath.attrs["platform"], spacing_km)
     attrs |= {name: swath.attrs[name] for name in _CARRIED_ATTRIBUTES if name in swath.attrs}
     attrs |= level2.time_attributes(*in_memory(swath.variables["time"].data))
+    attrs |= installed(OF_INVERSION)
     return attrs | {
         "head": processor.model.head,
         "model_function": processor.model.function.name,
@@ -95,7 +122,10 @@ def invert(
     *,
     device: str = "cpu",
 ) -> xr.Dataset:
-    """Give each sea cell its density over the wind, and the aliases. Neighbours and forecasts play no part.
+    """Give each sea cell its density over the wind, and the aliases, from its own σ0.
+
+    Forecasts play no part. Neighbours serve only to measure the land's echo, which is taken out of coastal
+    cells.
 
     Parameters
     ----------
@@ -121,16 +151,22 @@ def invert(
     >>> l2 = scatwind.remove_ambiguity(cells)
     """
     swath = as_swath(swath)
-    processor = processor_for(swath, model, calibration)
+    processor, spacing_km = processor_for(swath, model, calibration), spacing_of(swath)
+    sizes = {
+        level2.CELLS: swath.sizes[CELL],
+        level2.ALIAS: level2.MAX_ALIASES,
+        level2.KERNEL: processor.model.kernels,
+    }
+    compute = _invert_block if is_lazy(swath) else _invert_rows
     fields = map_rows(
-        partial(_invert_rows, processor=processor, device=torch_device(device)),
+        partial(compute, processor=processor, spacing_km=spacing_km, device=torch_device(device)),
         swath,
         dim=ROW,
-        names=(*inversion.FIELDS, *CHOICE_FIELDS, *_GEOMETRY_FIELDS, "model_speed", "model_dir"),
-        sizes={
-            level2.CELLS: swath.sizes[CELL],
-            level2.ALIAS: level2.MAX_ALIASES,
-            level2.KERNEL: processor.model.kernels,
-        },
+        names=(*inversion.FIELDS, *CHOICE_FIELDS, *_FORECAST_FIELDS, *_GEOMETRY_FIELDS),
+        sizes=sizes,
+        halo_rows=HALO_ROWS,
     )
-    return level2.dataset(fields, _attributes(swath, processor))
+    # On their own, so that a lazy result's positions can be read without inverting anything.
+    places = swath.drop_vars(swath.variables.keys() - _PLACE_FIELDS) if is_lazy(swath) else swath
+    fields |= map_rows(_places, places, dim=ROW, names=_PLACE_FIELDS, sizes=sizes)
+    return level2.dataset(fields, _attributes(swath, processor, spacing_km))
