@@ -27,12 +27,26 @@ def calibrate(
     method: Annotated[
         str,
         typer.Option(
-            metavar="NAME", help="offsets, self, both, or auto: offsets if there is a forecast, else self."
+            metavar="NAME",
+            help="offsets, self, both, crossover, or auto: offsets if there is a forecast, else self.",
         ),
     ] = "auto",
     model: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="The model to calibrate: a file, mle, or shipped (the default)."),
+    ] = None,
+    start: Annotated[
+        str,
+        typer.Option(
+            metavar="FILE", help="The calibration that offsets and crossover add to: a file, auto or none."
+        ),
+    ] = "auto",
+    reference: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PLATFORM",
+            help="The satellite that crossover levels the others with; by default, the first by name.",
+        ),
     ] = None,
     first_day: Annotated[
         datetime | None,
@@ -48,7 +62,7 @@ def calibrate(
         bool, typer.Option("--overwrite", help="Replace a calibration file that exists.")
     ] = False,
 ) -> None:
-    """Fit a platform's offsets to a forecast, or its departure from the model function with no labels."""
+    """Fit offsets to a forecast or, from orbits alone, the departure, or the tilt and satellites' offsets."""
     from scatwind.io.fitted import save_calibration
     from scatwind.pipeline.calibration import fit
 
@@ -70,6 +84,8 @@ def calibrate(
             background=background or None,
             method=method,
             model=model,
+            start=start,
+            reference=reference,
             first_day=first_day and first_day.date(),
             last_day=last_day and last_day.date(),
             skip=skip,

@@ -1,1 +1,1 @@
-"""Fitting calibrations: offsets against a forecast, and the departure from unlabelled orbits."""
+"""Fitting calibrations: offsets against a forecast, and from orbits alone the departure and the tilt."""

@@ -12,21 +12,30 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
+from scatwind.conventions.instruments import platform_name
 from scatwind.conventions.swath import CELL
 from scatwind.errors import CalibrationError, DamagedInputWarning, InputError, ScatwindError, UsageError
 from scatwind.io.files.listing import Skip, named_files, skip_none
 from scatwind.io.forecast import open_forecast
 from scatwind.io.swaths.orbits import Piece, open_piece, pieces_of
+from scatwind.pipeline.calibration.crossover import crossover_calibration
 from scatwind.pipeline.calibration.ocean import ocean_offsets_db
 from scatwind.pipeline.calibration.unlabelled import self_calibration
 from scatwind.pipeline.level2.ambiguity import Background, PathLike
-from scatwind.pipeline.level2.choices import ModelChoice, Processor, chosen_calibration, chosen_model
+from scatwind.pipeline.level2.choices import (
+    CalibrationChoice,
+    ModelChoice,
+    Processor,
+    chosen_calibration,
+    chosen_model,
+)
+from scatwind.pipeline.level2.words import AUTO, NO_CALIBRATION, calibration_choice
 from scatwind.retrieval.calibration import Calibration
-from scatwind.retrieval.model import Model
+from scatwind.retrieval.model import Inverter, Model
 
 LOG = logging.getLogger(__name__)
 
-METHODS = ("auto", "offsets", "self", "both")
+METHODS = ("auto", "offsets", "self", "both", "crossover")
 
 
 class _Survey(NamedTuple):
@@ -35,6 +44,7 @@ class _Survey(NamedTuple):
     platform: str
     cells: int
     months: np.ndarray
+    start: np.datetime64
     has_forecast: bool
 
 
@@ -57,6 +67,7 @@ def _surveys(inputs: PathLike | Iterable[PathLike], skip: Skip) -> Iterator[_Sur
                     swath.attrs["platform"],
                     swath.sizes[CELL],
                     months,
+                    np.fmin.reduce(time),
                     has_forecast,
                 )
         except ScatwindError as fault:
@@ -90,12 +101,32 @@ def _period(surveys: Sequence[_Survey], first: date | None, last: date | None) -
     return str(start), str(end)
 
 
+def _base(start: CalibrationChoice, surveys: Sequence[_Survey], inverter: Inverter) -> Calibration:
+    """The calibration to build on, for the surveyed platforms."""
+    platforms = tuple(sorted({survey.platform for survey in surveys}))
+    base = chosen_calibration(start, platforms[0], inverter)
+    if base is None:
+        return Calibration(platforms, None, inverter.function.name)
+    for survey in surveys:
+        base.require_fit(platform=survey.platform, cells=survey.cells, function=inverter.function)
+    return replace(base, platforms=platforms, platform_offsets_db=None)
+
+
+def _reference(reference: str | None, platforms: Sequence[str]) -> str:
+    name = platforms[0] if reference is None else platform_name(reference)
+    if name not in platforms:
+        raise UsageError(f"no swath is from the reference {reference!r}; choose from {', '.join(platforms)}")
+    return name
+
+
 def calibrate(
     inputs: PathLike | Iterable[PathLike],
     *,
     background: Background = None,
     method: str = "auto",
     model: ModelChoice = None,
+    start: CalibrationChoice = "auto",
+    reference: str | None = None,
     first_day: date | None = None,
     last_day: date | None = None,
     skip: Skip = skip_none,
@@ -110,10 +141,15 @@ def calibrate(
     background
         A forecast, in place of the swaths' own: GRIB or NetCDF files, or a Dataset.
     method
-        "offsets", which needs a forecast; "self", which does not; "both"; or "auto", for offsets if there is
-        a forecast and self-calibration if not.
+        "offsets", which needs a forecast; "self", which does not; "both"; "crossover", for the tilt and each
+        satellite's offset, from passes that overlap; or "auto", for offsets if there is a forecast and
+        self-calibration if not.
     model
         The model to calibrate, as for `scatwind.invert`.
+    start
+        The calibration that "offsets" and "crossover" add to, as for `scatwind.invert`.
+    reference
+        The platform that "crossover" brings the others level with. By default, the first by name.
     first_day, last_day
         The period that the calibration serves. By default, the calendar months of the data.
     skip
@@ -143,25 +179,38 @@ def calibrate(
     labelled = [survey for survey in surveys if forecast or survey.has_forecast]
     method = method if method != "auto" else "offsets" if labelled else "self"
     inverter, period = chosen_model(model, surveys[0].instrument), _period(surveys, first_day, last_day)
-    calibration = Calibration(
-        tuple(sorted({survey.platform for survey in surveys})), None, inverter.function.name
-    )
+    if reference is not None and method != "crossover":
+        raise UsageError("a reference platform serves the method crossover alone")
+    afresh = method in ("self", "both")
+    if afresh and calibration_choice(start) not in (AUTO, NO_CALIBRATION):
+        raise UsageError("self-calibration starts from the plain model function, and not from a calibration")
+    calibration = _base(NO_CALIBRATION if afresh else start, surveys, inverter)
 
-    if method != "self":
+    if method == "crossover":
+        if isinstance(inverter, Model) and not calibration.leads(inverter):
+            calibration = replace(calibration, network=None, network_of=inverter.hash, tilt=None)
+        in_order = [surveys[index] for index in np.argsort([survey.start for survey in surveys])]
+        calibration = crossover_calibration(
+            lambda: (_read(survey.piece) for survey in in_order),
+            model,
+            calibration,
+            function=inverter.function,
+            reference=_reference(reference, calibration.platforms),
+            report=report,
+        )
+    if method in ("offsets", "both"):
         if not labelled:
             raise CalibrationError(
                 "offsets need a forecast, and the swaths have none; give one with --background"
             )
         _shared(surveys, "platform")
         _shared(surveys, "cells")
-        # Offsets alone would lose the departure that the platform's shipped calibration gives it.
-        shipped = chosen_calibration("auto" if method == "offsets" else "none", surveys[0].platform, inverter)
-        calibration = replace(shipped or calibration, platforms=calibration.platforms, offsets_db=None)
+        calibration = replace(calibration, offsets_db=None)
         swaths = (_read(survey.piece) for survey in labelled)
         calibration = replace(
             calibration, offsets_db=ocean_offsets_db(swaths, Processor(inverter, calibration), forecast)
         )
-    if method != "offsets":
+    if afresh:
         if not isinstance(inverter, Model):
             raise UsageError("self-calibration needs a network; its result then serves the table search too")
         calibration = self_calibration(

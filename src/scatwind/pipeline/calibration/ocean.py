@@ -13,6 +13,7 @@ from scatwind.conventions.angles import compass_deg, relative_direction_deg, spe
 from scatwind.conventions.arrays import FloatArray
 from scatwind.errors import CalibrationError
 from scatwind.io.forecast import Forecast
+from scatwind.pipeline.calibration.plausible import require_plausible
 from scatwind.pipeline.calibration.sensitivity import MOST_LATITUDE
 from scatwind.pipeline.forecast_labels import forecast_labels
 from scatwind.pipeline.level2.choices import Processor
@@ -32,7 +33,10 @@ def _sums(swath: xr.Dataset, processor: Processor, forecast: Forecast | None) ->
     keep = whole_triplets(triplets, swath["usable"].values) & (swath["land_fraction"].values == 0)
     keep &= (abs(swath["lat"].values) < MOST_LATITUDE) & (speed >= SPEED_EDGES[0]) & (speed < SPEED_EDGES[-1])
     phi = relative_direction_deg(to_deg[keep, None], triplets.look_azimuth_deg[keep])
-    simulated = processor.inverter.function(triplets.incidence_deg[keep], speed[keep, None], phi)
+    incidence, felt = triplets.incidence_deg[keep], speed[keep]
+    if processor.tilt:  # it is taken out of the speeds, so the offsets must leave it in σ0
+        felt = felt + processor.tilt.excess(felt, incidence[:, 1])
+    simulated = processor.inverter.function(incidence, felt[:, None], phi)
     z = 10 ** (
         np.hstack([np.zeros_like(phi[:, :1]), simulated, triplets.sigma0_db[keep]]) / DB_PER_DECADE_OF_Z
     )
@@ -55,4 +59,6 @@ def ocean_offsets_db(
         )
     weights = np.minimum(counts.mean(2, keepdims=True) / np.maximum(counts, 1), MOST_WEIGHT)
     means = (weights * sums).sum((1, 2))
-    return DB_PER_DECADE_OF_Z * np.log10(means[:, 1:4] / means[:, 4:])
+    offsets_db = DB_PER_DECADE_OF_Z * np.log10(means[:, 1:4] / means[:, 4:])
+    require_plausible(offsets_db, "that the forecast is the 10 m wind in m/s, and not in knots")
+    return offsets_db
