@@ -106,6 +106,40 @@ def test_neighbours_settle_a_doubtful_cell_but_not_a_clear_one_or_one_across_a_g
     assert agrees[:, 19].all()
 
 
+@pytest.mark.parametrize(("spacing_km", "rows"), [(25, 1), (12.5, 3)])
+def test_winds_at_the_ice_edge_are_kept_but_not_trusted(spacing_km, rows):
+    l2 = winds(with_ice(cold_sea(spacing_km=spacing_km), slice(EDGE, None)))
+    assert has(l2, Flag.REJECTED)[EDGE - rows :].all()
+    assert l2.wind_speed[EDGE - rows : EDGE].notnull().mean() > 0.95
+    assert has(l2, Flag.REJECTED)[: EDGE - rows - 1].mean() < 0.02
+
+
+@pytest.mark.parametrize(("speed", "rejected"), [(6, False), (25, True)])
+def test_a_gale_enclosed_by_ice_is_not_trusted(speed, rejected):
+    ice = np.ones((60, 42), bool)
+    ice[28:33, 29:34] = False
+    l2 = winds(with_ice(cold_sea(speed=speed), ice))
+    assert not has(l2, Flag.ICE)[30, 31]
+    assert has(l2, Flag.REJECTED)[30, 31] == rejected
+
+
+@pytest.mark.parametrize("coastal", [False, True])
+def test_a_few_cells_like_ice_are_ice_only_by_a_coast(coastal):
+    cells, patch = scatwind.invert(cold_sea()), np.s_[20:22, 30:32]
+    cells.ice_evidence.values[patch] = 12
+    cells.wvc_quality_flag.values[23, 30] |= coastal * Flag.LAND
+    l2 = scatwind.remove_ambiguity(cells, dealias="median")
+    assert has(l2, Flag.ICE).sum() == l2.wind_speed.isnull().sum() == 4 * coastal
+    assert has(l2, Flag.REJECTED)[patch].all()
+
+
+@pytest.mark.parametrize("product", ["h101", "h102"])
+def test_a_real_front_east_of_japan_is_not_ice(real_data, product):
+    l2 = winds(scatwind.open_swath(sorted(real_data.glob(f"ascat/granules/{product}*"))))
+    assert not has(l2, Flag.ICE)[l2.lat.values < 40].any()
+    assert has(l2, Flag.ICE).sum() > 400  # in the Sea of Okhotsk
+
+
 def test_chunks_and_stored_files_give_the_same_ice(half_frozen, tmp_path):
     l2 = winds(half_frozen)
     xr.testing.assert_equal(winds(half_frozen.chunk(row=25))[ICE_FIELDS].compute(), l2[ICE_FIELDS])

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32
 
-from scatwind.conventions.arrays import FloatArray, IntArray
-from scatwind.conventions.flags import Flag, bits_where
+from scatwind.conventions.arrays import BoolArray, FloatArray, IntArray
+from scatwind.conventions.flags import Flag, bits_where, flagged
 from scatwind.conventions.level2 import MAX_SPEED
 from scatwind.motbf import ConditionalDensity
 from scatwind.retrieval.compiled import compiled, inlined
@@ -118,3 +118,9 @@ def quality_flags(triplets: Triplets, speed: FloatArray, distance: FloatArray) -
     arrays = (triplets.look_azimuth_deg, triplets.kp, speed)
     _beam_flags(*(np.ascontiguousarray(values, float32) for values in arrays), flags)
     return flags | bits_where(abs(distance) > BS_DISTANCE_LIMIT, Flag.FAR_FROM_MODEL | Flag.REJECTED)
+
+
+def withdrawn(flags: IntArray, bit: Flag, rejected: BoolArray) -> IntArray:
+    """The flags without an earlier run's `bit`, nor its rejections where a cell may have no other reason."""
+    flags = flags & ~np.int32(bit)
+    return flags & ~bits_where(rejected & ~flagged(flags, REASONS | Flag.LAND), Flag.REJECTED)

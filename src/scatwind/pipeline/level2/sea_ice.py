@@ -1,4 +1,4 @@
-"""From each cell's evidence, or an analysis, to `ice_prob` and the ice flag."""
+"""From each cell's evidence, or an analysis, to `ice_prob` and the flags of the ice and its edge."""
 
 import numpy as np
 import xarray as xr
@@ -9,9 +9,10 @@ from scatwind.conventions.flags import Flag, bits_where, flagged
 from scatwind.conventions.layout import Layout
 from scatwind.io.surface import Surface
 from scatwind.pipeline.level2.lazy import Fields
+from scatwind.retrieval.ice_edge import STRAY_PROBABILITY, in_doubt, stray_ice
 from scatwind.retrieval.ice_neighbours import ICE_FROM, ice_probability
 from scatwind.retrieval.ice_prior import prior_log_odds
-from scatwind.retrieval.quality import REASONS
+from scatwind.retrieval.quality import withdrawn
 
 #: The attribute that says what decided the ice, and its values.
 ICE_SOURCE, BACKSCATTER, SURFACE_FIELD = "ice_source", "backscatter", "surface field"
@@ -25,7 +26,7 @@ def _as_stored(values: FloatArray, name: str) -> FloatArray:
     return np.rint(values.astype(np.float32, copy=False) / scale) * scale
 
 
-def _probability(cells: xr.Dataset, layout: Layout, surface: Surface | None) -> FloatArray:
+def _probability(cells: xr.Dataset, flags: IntArray, layout: Layout, surface: Surface | None) -> FloatArray:
     lat, lon, evidence, residual = (
         cells.variables[name].values for name in ("lat", "lon", "ice_evidence", "first_residual")
     )
@@ -38,21 +39,25 @@ def _probability(cells: xr.Dataset, layout: Layout, surface: Surface | None) -> 
         log_odds[fraction < ICE_EDGE_FRACTION] = -CERTAIN_LOG_ODDS
     probability = ice_probability(log_odds, layout)
     probability[sea & np.isnan(log_odds)] = 0
+    stray = stray_ice(probability, flagged(flags, Flag.LAND), layout) & (log_odds < CERTAIN_LOG_ODDS)
+    probability[stray] = STRAY_PROBABILITY
     return _as_stored(probability, "ice_prob")
 
 
 def ice_fields(cells: xr.Dataset, flags: IntArray, layout: Layout, surface: Surface | None) -> Fields:
-    """`ice_prob`, and the flags with the ice marked afresh. Ice is also rejected, as in OSI SAF's files.
+    """`ice_prob`, and the flags with the ice marked afresh. Ice and its edge are also rejected.
 
     Cells whose ice came from a surface field keep it unless another is given, as they keep their forecast.
     """
-    if surface is None and cells.attrs.get(ICE_SOURCE) == SURFACE_FIELD:
-        return {"ice_prob": cells.variables["ice_prob"].values.astype(np.float32), "wvc_quality_flag": flags}
-    probability = _probability(cells, layout, surface)
-    only_ice = flagged(flags, Flag.ICE) & ~flagged(flags, REASONS)
-    thawed = flags & ~(np.int32(Flag.ICE) | bits_where(only_ice, Flag.REJECTED))
-    frozen = bits_where(probability >= ICE_FROM, Flag.ICE | Flag.REJECTED)
-    return {"ice_prob": probability, "wvc_quality_flag": thawed | frozen}
+    earlier = cells.variables["ice_prob"].values.astype(np.float32)
+    speed = cells.variables["alias_speed"].values[..., 0]
+    keep = surface is None and cells.attrs.get(ICE_SOURCE) == SURFACE_FIELD
+    probability = earlier if keep else _probability(cells, flags, layout, surface)
+    if np.isfinite(earlier).any():
+        flags = withdrawn(flags, Flag.ICE, in_doubt(earlier, speed, layout))
+    flags = flags | bits_where(probability >= ICE_FROM, Flag.ICE)
+    flags |= bits_where(in_doubt(probability, speed, layout), Flag.REJECTED)
+    return {"ice_prob": probability, "wvc_quality_flag": flags}
 
 
 def ice_attributes(cells: xr.Dataset, surface: Surface | None) -> dict[str, str]:
