@@ -1,11 +1,13 @@
 import gzip
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 import xarray as xr
 from support.cf import cf_faults
-from support.passes import ORBIT_ROWS, make_pass, steady
+from support.passes import ORBIT_ROWS, make_pass, steady, with_errors
 
 import scatwind
 
@@ -75,6 +77,11 @@ def test_days_join_and_the_month_is_their_weighted_mean(run, save, out):
     assert cf_faults(next(out.glob("*monthly*"))) == []
 
     next(out.glob("*daily*0102.nc")).unlink()
+    assert run(paths[3], "--mean", "monthly").status == 0
+    xr.testing.assert_identical(load(out, "monthly"), monthly)
+
+    for path in out.glob("*0102.nc"):
+        path.unlink()
     status, _, complaints = run(paths[3], "--mean", "monthly")
     assert status == 1 and "no longer beside it" in complaints
     xr.testing.assert_identical(load(out, "monthly"), monthly)
@@ -96,11 +103,78 @@ def test_later_runs_add_to_the_files_and_count_nothing_twice(run, save, out, run
         assert [entry[3] for entry in json.loads(stored.attrs["inputs"])] == ["a.nc", "c.nc", "b.nc"]
 
 
-def test_granules_in_separate_runs_leave_no_hole(run, save, out):
+def assert_same_products(one, other):
+    names = sorted(path.name for path in other.glob("*.nc"))
+    assert names and sorted(path.name for path in one.glob("*.nc")) == names
+    for name in names:
+        xr.testing.assert_identical(xr.load_dataset(one / name), xr.load_dataset(other / name))
+
+
+@pytest.mark.parametrize("name", ["a.nc", "a_again.nc"])
+@pytest.mark.parametrize("with_mean", ["123", "1", "3"])
+def test_after_a_correction_every_file_is_that_of_a_tidy_run(cli, save, tmp_path, name, with_mean):
+    def run(folder, *inputs, mean):
+        options = "--resolution", 0.5, "--region", *BOX, *(["--mean", "monthly"] if mean else [])
+        assert cli("grid", *inputs, "--out", tmp_path / folder, *options).status == 0
+
+    hidden = save("b.nc", with_errors(make_pass(steady(7, 0), node_lon=101), 1, 1))
+    corrected = with_errors(make_pass(steady(4, 0), node_time=LATER), 0.5, 0.5)
+    corrected.wind_speed[:20] = np.nan
+    run("l3", save("a.nc", make_pass(steady(3, 0), node_time=LATER)), mean="1" in with_mean)
+    run("l3", hidden, mean="2" in with_mean)
+    run("tidy", hidden, save(name, corrected), mean=True)
+    hidden.unlink()
+    run("l3", tmp_path / name, mean="3" in with_mean)
+    assert_same_products(tmp_path / "l3", tmp_path / "tidy")
+
+
+def test_with_no_kept_winds_passes_are_added_to_and_a_mean_is_refused(run, save, out):
+    first = save("a.nc", make_pass(steady(3, 0)))
+    second = save("b.nc", make_pass(steady(7, 0), node_lon=103, node_time=LATER))
+    run(first)
+    shutil.rmtree(out / ".winds")
+    before = {path: path.read_bytes() for path in out.glob("*.nc")}
+    status, _, complaints = run(second, "--mean", "daily")
+    assert status == 1 and "a.nc" in complaints and "give those inputs again" in complaints
+    assert {path: path.read_bytes() for path in out.glob("*.nc")} == before
+    assert run(second).status == 0 and speeds(load(out)) == [3, 7]
+    assert run(first, "--mean", "daily").status == 0 and speeds(load(out, "daily")) == [3, 5, 7]
+
+
+def test_a_grid_of_version_1_gains_a_pass_of_its_own_processing_only(cli, save, out):
+    stored = Path(__file__).parents[1] / "io/stored/1"
+    out.mkdir()
+    path = shutil.copy(stored / "level3.nc", out / "wind_l3_simulated_asc_1deg_135W_125W_34S_26S_20001201.nc")
+    old, l2 = xr.load_dataset(path), xr.load_dataset(stored / "level2.nc")
+    l2 = l2.assign(time=l2.time + np.timedelta64(2, "h")).isel(NUMROWS=slice(2))
+    options = "--out", out, "--resolution", 1, "--region", -135, -125, -34, -26
+    refused = cli("grid", save("today.nc", l2.assign_attrs(dealiaser_hash="1")), *options)
+    assert refused.status == 1 and "would mix" in refused.err
+    xr.testing.assert_identical(xr.load_dataset(path), old)
+    assert cli("grid", save("then.nc", l2), *options).status == 0
+    new = xr.load_dataset(path)
+    stays = new.measurement_time == old.measurement_time
+    assert (
+        stays.any()
+        and (stays | (new.measurement_time > old.measurement_time) | old.wind_speed.isnull()).all()
+    )
+    np.testing.assert_array_equal(new.wind_speed.where(stays), old.wind_speed.where(stays))
+
+
+def test_a_shorter_copy_takes_nothing_away(run, save, out):
+    run(save("a.nc", make_pass()))
+    before = load(out)
+    status, _, complaints = run(save("a.nc", make_pass(rows=range(-20, 0))))
+    assert status == 1 and "shorter copy" in complaints
+    xr.testing.assert_identical(load(out), before)
+
+
+def test_granules_in_separate_runs_leave_no_seam(run, save, out):
     for start in (-20, 0):
         run(save("granule.nc", make_pass(rows=range(start, start + 20))))
     expected = scatwind.grid(make_pass(), 0.5, region=BOX)
     xr.testing.assert_equal(load(out).measurement_time, expected.measurement_time)
+    xr.testing.assert_allclose(load(out).wind_speed, expected.wind_speed, atol=0.011)
 
 
 def test_a_reprocessed_input_takes_the_place_of_its_old_winds(run, save, out):

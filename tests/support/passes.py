@@ -71,3 +71,10 @@ def at_cells(l3, l2):
     lon = (l2["lon"].variable - float(l3["lon"][0]) + 1e-9 + l3.attrs["resolution_deg"] / 2) % 360
     lon += float(l3["lon"][0]) - l3.attrs["resolution_deg"] / 2
     return l3.isel(time=0).sel(lat=l2["lat"].variable, lon=lon, method="nearest")
+
+
+def with_errors(l2, u_error, v_error):
+    errors = {"wind_u_error": u_error, "wind_v_error": v_error}
+    return l2.assign(
+        level2.variables({name: np.full(l2.lat.shape, float(sd)) for name, sd in errors.items()})
+    )

@@ -19,9 +19,7 @@ class Period(StrEnum):
 def grid(
     inputs: Annotated[
         list[Path],
-        typer.Argument(
-            metavar="LEVEL2...", readable=False, help="Level 2 files, ours or OSI SAF's, or folders."
-        ),
+        typer.Argument(metavar="LEVEL2...", readable=False, help="Level 2 files, of any agency, or folders."),
     ],
     out: Out,
     resolution: Annotated[float, typer.Option(metavar="DEG", help="Grid step in degrees.")] = 0.25,
@@ -34,7 +32,7 @@ def grid(
         typer.Option(help="Also average all passes and satellites. Monthly means come with daily ones."),
     ] = None,
     mix_models: Annotated[
-        bool, typer.Option("--mix-models", help="Let winds of different model versions share a file.")
+        bool, typer.Option("--mix-models", help="Let winds of different processing share a file.")
     ] = False,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace files that exist, in place of adding to them.")

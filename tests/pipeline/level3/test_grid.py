@@ -5,7 +5,14 @@ import numpy as np
 import pytest
 import xarray as xr
 from support.cf import cf_faults
-from support.passes import ORBIT_ROWS, at_cells, make_pass, steady, swirl, swirl_curl_and_divergence
+from support.passes import (
+    ORBIT_ROWS,
+    at_cells,
+    make_pass,
+    steady,
+    swirl,
+    swirl_curl_and_divergence,
+)
 
 import scatwind
 from scatwind.conventions import level3
@@ -117,12 +124,67 @@ def test_a_region_across_a_meridian_is_that_part_of_the_globe(node_lon, region):
     xr.testing.assert_allclose(part, same, atol=1e-3)
 
 
-@pytest.mark.parametrize(("resolution", "shape"), [(0.1, (200, 300)), (0.7, (29, 43)), (2, (10, 15))])
+@pytest.mark.parametrize(("resolution", "shape"), [(0.1, (200, 300)), (0.3, (66, 100))])
 def test_any_resolution(resolution, shape):
     l3 = grid(make_pass(), resolution)
     found = filled(l3)
     assert l3.wind_speed.shape[1:] == shape
     np.testing.assert_allclose(found.eastward_wind, swirl(found.lat, found.lon)[0], atol=0.08)
+
+
+@pytest.mark.parametrize("resolution", [0.5, 0.7, 2, 5])
+@pytest.mark.parametrize("mean", [None, "daily"])
+def test_a_coarse_grid_averages_the_trusted_cells_in_each_box(resolution, mean):
+    l2 = noisy_pass()
+    l2.wvc_quality_flag[::7, ::3] = int(Flag.REJECTED)
+    cells = l2[["wind_speed"]].assign(u=l2.wind_speed * np.sin(np.radians(l2.wind_dir))).to_dataframe()
+    cells = cells[l2.wvc_quality_flag.values.ravel() == 0]
+    boxes = cells.groupby([(cells.lat + 90) // resolution, cells.lon // resolution]).mean()
+    l3 = grid(l2, resolution, mean=mean, region=None)
+    row, column = (xr.DataArray(boxes.index.get_level_values(i).astype(int).values) for i in (0, 1))
+    found = l3.isel(time=0, lat=row, lon=column)
+    np.testing.assert_allclose(
+        (found.wind_speed, found.eastward_wind), (boxes.wind_speed, boxes.u), atol=1e-4
+    )
+    assert values(l3.pass_count) == [0, 1]
+
+
+def test_boxes_that_are_narrower_than_a_cell_leave_no_hole():
+    l2 = make_pass(rows=range(330, 480))
+    coarse, fine = (grid(l2, step, region=(0, 360, 72, 90)).wind_speed[0].notnull() for step in (0.6, 0.2))
+    assert fine[1::3, 1::3].sum() > 1000 and coarse.values[fine.values[1::3, 1::3]].all()
+
+
+def test_every_coastal_wind_is_on_the_grid():
+    """A strait one cell wide, which many grid points miss."""
+    l2 = make_pass(steady(5, 0))
+    l2.wind_speed[:, :10], l2.wind_speed[:, 11:], l2.wvc_quality_flag[:] = np.nan, np.nan, int(Flag.LAND)
+    found = at_cells(grid(l2), l2).isel(NUMCELLS=10)
+    np.testing.assert_allclose(found.eastward_wind, 5, atol=0.01)
+    assert (found.wvc_quality_flag == Flag.LAND).all()
+
+
+@pytest.mark.parametrize("resolution", [0.25, 1])
+def test_a_doubtful_direction_gives_only_its_speed_and_only_to_a_mean(resolution):
+    good, doubtful = make_pass(steady(10, 0)), make_pass(steady(-6, 0), node_time=LATER)
+    doubtful.wvc_quality_flag[:] = int(Flag.VARIATIONAL_REJECTED)
+    both, alone = (grid(l2, resolution, mean="daily") for l2 in ([good, doubtful], good))
+    assert (values(both.wind_speed), values(both.speed_count)) == ([8], [0, 2])
+    rest = ["wind_speed", "speed_count"]
+    xr.testing.assert_equal(both.drop_vars(rest), alone.drop_vars(rest))
+    xr.testing.assert_equal(grid([good, doubtful], resolution), grid(good, resolution))
+    only = grid(doubtful, resolution, mean="daily")
+    assert (values(only.wind_speed), values(only.eastward_wind), values(only.pass_count)) == ([6], [], [0])
+
+
+@pytest.mark.parametrize("changed", [{"dealiaser_hash": "1"}, {"calibration": "other"}])
+def test_any_change_of_processing_is_kept_apart(changed):
+    ours = make_pass().assign_attrs(calibration="shipped")
+    with pytest.raises(InputError, match="come from different"):
+        grid([ours, ours.assign_attrs(changed)])
+    assert (
+        grid([ours, make_pass(platform="metop-c").assign_attrs(calibration="its own")]).pass_count.max() == 2
+    )
 
 
 def test_longitudes_may_be_signed():

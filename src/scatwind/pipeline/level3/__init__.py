@@ -1,1 +1,1 @@
-"""Level 2 to Level 3: inputs → tracks → samples on a mesh → the latest, or the mean → Datasets and files."""
+"""Level 2 to Level 3: inputs → tracks → samples → visits → the latest, or the mean → Datasets and files."""

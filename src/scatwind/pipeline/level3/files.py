@@ -1,4 +1,4 @@
-"""Gridding files into a folder: all at once for the command line, or a day at a time for a flow."""
+"""Gridding files into a folder, and telling which grids a file feeds."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -16,11 +16,11 @@ from scatwind.pipeline.level3.inputs import (
     by_day,
     days_of,
     load_winds,
-    model_clash,
     platform_of,
     row_seconds,
     survey,
 )
+from scatwind.pipeline.level3.provenance import processing_clash
 from scatwind.pipeline.level3.tracks import day_track
 from scatwind.runtime.executor import Executor
 
@@ -34,14 +34,14 @@ class GridKey(NamedTuple):
 
 
 def grids_fed(level2: Level2) -> list[GridKey]:
-    """The grids to which a Level 2 Dataset or file gives a trusted wind, sorted.
+    """The grids to which a Level 2 Dataset or file gives a trusted wind or speed, sorted.
 
     A day's grids depend on no row of another day, so no other grid changes when this input arrives.
     """
     winds, keys = load_winds(level2), []
     for day in days_of(row_seconds(winds)):
         track = day_track(winds, day)
-        for ascending in np.unique(track.ascending()[np.isfinite(track.u).any(axis=1)]):
+        for ascending in np.unique(track.ascending()[np.isfinite(track.speed).any(axis=1)]):
             keys.append(
                 GridKey(str(day), platform_of(winds), level3.ASCENDING if ascending else level3.DESCENDING)
             )
@@ -71,7 +71,10 @@ def grid_files(
             yield found
         else:
             inputs.append(found)
-    days, faults, months = [_Day(*entry) for entry in by_day(inputs).items()], set(), set()
+    fed, faults, months = by_day(inputs), set(), set()
+    for month in filter(folder.wants_month, {day.astype("datetime64[M]") for day in fed}):
+        fed = {day: [] for day in folder.days_without_mean(month)} | fed
+    days = [_Day(day, fed[day]) for day in sorted(fed)]
     for done, (job, outcomes) in enumerate(
         pool.map(lambda job: folder.write_day(job.day, job.inputs), days), 1
     ):
@@ -85,7 +88,7 @@ def grid_files(
                 faults.add(str(outcome))
                 yield outcome
         report(done, len(days))
-    if folder.mean == "monthly":
-        yield from (outcome for _, outcome in pool.map(folder.write_month, sorted(months)) if outcome)
-    if not faults and not folder.mix_models and (clash := model_clash(inputs)):
-        yield f"{clash}; each file holds one, named in its model_version"
+    wanted = sorted(filter(folder.wants_month, months))
+    yield from (outcome for _, outcome in pool.map(folder.write_month, wanted) if outcome)
+    if not faults and not folder.mix_models and (clash := processing_clash(inputs)):
+        yield f"{clash}; each file holds one, named in its attributes"

@@ -13,24 +13,11 @@ from scatwind.conventions import level3
 from scatwind.conventions.chunks import is_lazy
 from scatwind.errors import ScatwindWarning, UsageError
 from scatwind.pipeline.level3.days import Day, product
-from scatwind.pipeline.level3.inputs import (
-    Input,
-    Level2,
-    Provenance,
-    by_day,
-    model_clash,
-    require_one_model,
-    survey,
-)
+from scatwind.pipeline.level3.inputs import Input, Level2, by_day, origins, survey
+from scatwind.pipeline.level3.means import MEAN_BLANKS, Mean
 from scatwind.pipeline.level3.mesh import DEFAULT_RESOLUTION_DEG, Mesh, make_mesh
-from scatwind.pipeline.level3.samples import (
-    LATEST_BLANKS,
-    MEAN_BLANKS,
-    Mean,
-    from_vectors,
-    latest,
-    spread,
-)
+from scatwind.pipeline.level3.provenance import Provenance, processing_clash, require_one_processing
+from scatwind.pipeline.level3.samples import LATEST_BLANKS, concatenate, latest, spread
 
 #: Several periods with more points than this in all come back lazy. It is four global days at 0.25°: 300 MB.
 MAX_EAGER_POINTS = 4 * 720 * 1440
@@ -44,8 +31,8 @@ def _blanks(mean: bool) -> dict[str, Any]:
 
 
 def _period_arrays(days: Days, *, mesh: Mesh, direction: str | None, mean: bool) -> dict[str, Any]:
-    parts = (Day(date, inputs, mesh).samples(direction=direction) for date, inputs in days.items())
-    return spread(Mean.of(parts, mesh) if mean else from_vectors(latest(next(parts))), _blanks(mean), mesh)
+    parts = (part for date, inputs in days.items() for part in Day(date, inputs, mesh, direction).samples())
+    return spread(Mean.of(parts, mesh) if mean else latest(concatenate(list(parts))), _blanks(mean), mesh)
 
 
 def _lazy_arrays(job: partial[dict[str, Any]], blanks: dict[str, Any], mesh: Mesh) -> dict[str, Any]:
@@ -74,14 +61,14 @@ def grid(
     mean: Literal["daily", "monthly"] | None = None,
     mix_models: bool = False,
 ) -> xr.Dataset:
-    """Interpolate Level 2 winds, ours or OSI SAF's, onto a grid of latitude and longitude.
+    """Put trusted Level 2 winds, ours or another agency's, on a grid of latitude and longitude.
 
     Parameters
     ----------
     l2_datasets
-        One or many Datasets or paths, in any order.
+        One or many Datasets, files or folders, in any order.
     resolution
-        The grid step in degrees.
+        The grid step in degrees. From one and a half swath cells on, a box averages the cells in it.
     region
         West, east, south and north edges in degrees. By default the globe, with `lon` from 0 to 360.
     pass_direction
@@ -89,7 +76,7 @@ def grid(
     mean
         Average all passes of each day or month, in place of keeping the latest.
     mix_models
-        Let winds of different model versions share a day or a mean.
+        Let winds of different processing share a day or a mean.
 
     Returns
     -------
@@ -113,10 +100,7 @@ def grid(
     mesh = make_mesh(resolution, region)
     _require_choice("pass_direction", pass_direction, level3.PASS_DIRECTIONS)
     _require_choice("mean", mean, ("daily", "monthly"))
-    several = isinstance(l2_datasets, Iterable) and not isinstance(
-        l2_datasets, xr.Dataset | xr.DataArray | str
-    )
-    inputs = list(map(survey, l2_datasets if several else [l2_datasets]))  # type: ignore[arg-type]
+    inputs = [survey(origin) for origin in origins(l2_datasets)]
     if not inputs:
         raise UsageError("nothing to grid: give at least one Level 2 Dataset or path")
     periods: dict[np.datetime64, Days] = {}
@@ -124,8 +108,8 @@ def grid(
         periods.setdefault(day.astype(PERIOD_UNITS[mean]), {})[day] = own
     if not mix_models:
         for days in periods.values():
-            require_one_model(item for own in days.values() for item in own)
-        if clash := model_clash(inputs):
+            require_one_processing(item for own in days.values() for item in own)
+        if clash := processing_clash(inputs):
             warnings.warn(f"{clash}; each time step holds one", ScatwindWarning, stacklevel=2)
 
     jobs = [

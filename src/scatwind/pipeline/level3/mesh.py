@@ -6,13 +6,17 @@ from dataclasses import dataclass
 from numbers import Real
 
 import numpy as np
+import xarray as xr
 
 from scatwind.conventions.angles import compass_deg
-from scatwind.conventions.arrays import FloatArray, IntArray
+from scatwind.conventions.arrays import BoolArray, FloatArray, IntArray
 from scatwind.errors import UsageError
+from scatwind.io.products.selection import Box
 
 DEFAULT_RESOLUTION_DEG = 0.25
 MAX_POINTS = 50_000_000  # over 3 GB a day in memory; the globe at 0.05° has 26 million
+#: A cell further than this from the mesh bears on no point, even through the curl of a neighbour.
+REACH_DEG = 1.5
 DECIMALS = 9  # so that a centre is 0.15, and not 0.15000000000000002
 
 
@@ -33,6 +37,23 @@ class Mesh:
     def size(self) -> int:
         return self.lat.size * self.lon.size
 
+    def is_that_of(self, grid: xr.Dataset) -> bool:
+        """Whether a grid has one step on this mesh."""
+        same = np.array_equal(grid["lat"], self.lat) and np.array_equal(grid["lon"], self.lon)
+        return same and grid["wind_speed"].shape == (1, *self.shape)
+
+    def is_reached_by(self, lat: FloatArray, lon: FloatArray) -> BoolArray:
+        """Whether each row of a swath can bear on a point."""
+        box = Box(self.lon[0], self.lon[-1], self.lat[0], self.lat[-1])
+        return np.logical_or.reduce(box.holds(lat, lon, REACH_DEG + self.resolution / 2), axis=1)
+
+    def box_of(self, lat: FloatArray, lon: FloatArray) -> tuple[BoolArray, IntArray, IntArray]:
+        """Which places lie in the box around a point, and for those the grid row and column."""
+        row = np.floor((lat - self.lat[0]) / self.resolution + 0.5).astype(int)
+        column = (compass_deg(lon - self.lon[0] + self.resolution / 2) // self.resolution).astype(int)
+        inside = (row >= 0) & (row < self.lat.size) & (column < self.lon.size)
+        return inside, row[inside], column[inside]
+
     def near(self, lat: FloatArray, lon: FloatArray, radius_deg: FloatArray) -> tuple[IntArray, ...]:
         """Pair each circle with the points in its bounding box: (circle, grid row, grid column)."""
         south = np.searchsorted(self.lat, lat - radius_deg)
@@ -51,23 +72,6 @@ class Mesh:
         return circle, south[circle] + north, (west[circle] + east) % self.lon.size
 
 
-def _edges(region: Sequence[float]) -> tuple[float, float, float, float]:
-    """The region with its east edge beyond its west edge."""
-    try:
-        west, east, south, north = map(float, region)
-    except (TypeError, ValueError):
-        raise UsageError(f"a region is four numbers, west, east, south and north, not {region!r}") from None
-    if not -90 <= south < north <= 90:
-        raise UsageError(
-            f"a region is west, east, south, north, with -90 ≤ south < north ≤ 90; not {south:g} to {north:g}"
-        )
-    if east < west:
-        west, east = (west - 360, east) if west > 180 and east >= 0 else (west, east + 360)
-    if not (-360 <= west < east <= west + 360 and west <= 360):
-        raise UsageError(f"the region's longitudes, {west:g} to {east:g}, must span over 0° and at most 360°")
-    return west, east, south, north
-
-
 def _centres(low: float, high: float, origin: float, step: float) -> FloatArray:
     """Those of origin + (k + ½) step, for whole k, that lie in [low, high)."""
     first, stop = (math.ceil(round((edge - origin) / step - 0.5, DECIMALS)) for edge in (low, high))
@@ -78,7 +82,7 @@ def make_mesh(resolution: float = DEFAULT_RESOLUTION_DEG, region: Sequence[float
     """The global grid with this step in degrees, or the part of it in (west, east, south, north)."""
     if not isinstance(resolution, Real) or not 0 < resolution <= 180:
         raise UsageError(f"the resolution must be over 0 and at most 180 degrees, not {resolution!r}")
-    west, east, south, north = (0.0, 360.0, -90.0, 90.0) if region is None else _edges(region)
+    west, east, south, north = (0.0, 360.0, -90.0, 90.0) if region is None else Box.of(region)
     if max((east - west) / resolution, 1) * max((north - south) / resolution, 1) > MAX_POINTS:
         raise UsageError(
             f"a {resolution:g}° grid would have over {MAX_POINTS:,} points; choose a coarser one, or a region"

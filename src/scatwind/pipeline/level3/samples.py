@@ -1,6 +1,6 @@
-"""Gathering a day's samples, and reducing them to one value a grid point: the latest, or the mean."""
+"""Samples, which are values at some points of a mesh, and how they become a grid and come back from one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,32 +10,12 @@ from numpy.typing import NDArray
 from scatwind.conventions import level3
 from scatwind.conventions.angles import speed_and_direction
 from scatwind.conventions.arrays import BoolArray, IntArray
-from scatwind.conventions.flags import Flag
-from scatwind.conventions.layout import TIME_GAP_S
-from scatwind.pipeline.level3.interpolation import Samples, sample_track
 from scatwind.pipeline.level3.mesh import Mesh
-from scatwind.pipeline.level3.tracks import Track, joined
 
-#: The variables of each method, and what they hold where no wind was seen.
-_NO_WIND: dict[str, np.generic] = dict.fromkeys(level3.FIELDS, np.float32(np.nan))
-LATEST_BLANKS = _NO_WIND | {
-    "measurement_time": np.datetime64("NaT", "s"),
-    "wvc_quality_flag": np.int32(Flag.NO_TRIPLET),
-}
-MEAN_BLANKS = _NO_WIND | dict.fromkeys(level3.COUNTS, np.int16(0))
+#: Columns of equal length: `point`, an index into the mesh, and Level 3 variables by name.
+Samples = dict[str, NDArray[Any]]
 
-#: The count behind each mean.
-COUNTED_BY = {name: "pass_count" for name in level3.FIELDS if name != "wind_to_dir"} | {
-    **dict.fromkeys(("wind_curl", "wind_divergence", "stress_curl", "stress_divergence"), "derivative_count"),
-    **dict.fromkeys(("eastward_model_wind", "northward_model_wind"), "model_count"),
-    "wind_dir_confidence": "confidence_count",
-}
-
-_NO_SAMPLES: Samples = {
-    name: np.full(0, blank)
-    for name, blank in (LATEST_BLANKS | {"point": 0, "ascending": False, "spacing_km": np.int16(0)}).items()
-    if name != "wind_to_dir"
-}
+LATEST_BLANKS = {name: level3.blank(name) for name in level3.OF_PASSES}
 _DAY_BITS = 17  # a day's seconds fit in these
 
 
@@ -45,87 +25,37 @@ def take(samples: Samples, which: BoolArray | IntArray) -> Samples:
 
 
 def concatenate(parts: Sequence[Samples]) -> Samples:
-    """The columns of the first part, through all of them."""
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    """The columns that all the parts have."""
+    shared = [name for name in parts[0] if all(name in part for part in parts)]
+    return (
+        parts[0] if len(parts) == 1 else {name: np.concatenate([p[name] for p in parts]) for name in shared}
+    )
 
 
-def _by_point_and_time(samples: Samples) -> tuple[IntArray, IntArray]:
+def by_point_and_time(samples: Samples, among: IntArray | slice = slice(None)) -> tuple[IntArray, IntArray]:
     """The order, which keeps ties as they stand, and the sorted keys, whose unit is the second."""
-    time = samples["measurement_time"]
-    keys = (samples["point"] << _DAY_BITS) + (time - time.astype("datetime64[D]")) // np.timedelta64(1, "s")
+    point, time = samples["point"][among], samples["measurement_time"][among]
+    keys = (point << _DAY_BITS) + (time - time.astype("datetime64[D]")) // np.timedelta64(1, "s")
     order = np.argsort(keys, kind="stable")
     return order, keys[order]
 
 
-def _last_of_each(groups: IntArray) -> BoolArray:
+def last_of_each(groups: IntArray) -> BoolArray:
     return np.diff(groups, append=-1) != 0
 
 
-def day_samples(tracks: Iterable[Track], mesh: Mesh) -> Samples:
-    """One satellite's samples of one day. A pass that came twice counts once, at its finer spacing."""
-    parts = (samples for track in joined(tracks) for samples in sample_track(track, mesh))
-    samples = concatenate([_NO_SAMPLES, *parts])
-    order, keys = _by_point_and_time(samples)
-    repeats = np.diff(keys) <= TIME_GAP_S
-    if repeats.any():
-        passes = np.cumsum(np.append(True, ~repeats))
-        order = order[np.lexsort((-samples["spacing_km"][order], passes))][_last_of_each(passes)]
-    return take(samples, order)
-
-
-def heading(samples: Samples, direction: str) -> Samples:
-    return take(samples, samples["ascending"] == (direction == level3.ASCENDING))
+def with_direction(samples: Samples) -> Samples:
+    _, direction = speed_and_direction(samples["eastward_wind"], samples["northward_wind"])
+    return samples | {"wind_to_dir": direction}
 
 
 def latest(samples: Samples) -> Samples:
-    """The last sample of the day at each point, with `pass_count`. Of two at the same time, the second."""
-    order, keys = _by_point_and_time(samples)
-    last = np.flatnonzero(_last_of_each(keys >> _DAY_BITS))
-    return take(samples, order[last]) | {"pass_count": np.diff(last, prepend=-1).astype(np.int16)}
-
-
-def from_vectors(samples: Samples) -> Samples:
-    """Give one pass's samples the lengths and direction of their interpolated vectors."""
-    speed, direction = speed_and_direction(samples["eastward_wind"], samples["northward_wind"])
-    stress, _ = speed_and_direction(samples["eastward_stress"], samples["northward_stress"])
-    return samples | {"wind_speed": speed, "wind_to_dir": direction, "wind_stress_magnitude": stress}
-
-
-class Mean:
-    """Running sums over a mesh. Each pass has the same weight."""
-
-    def __init__(self, mesh: Mesh) -> None:
-        self.size = mesh.size
-        self.sums = {name: np.zeros(mesh.size) for name in (*COUNTED_BY, *level3.COUNTS)}
-
-    @classmethod
-    def of(cls, parts: Iterable[Samples], mesh: Mesh) -> Samples:
-        mean = cls(mesh)
-        for samples in parts:
-            mean.add(samples)
-        return mean.result()
-
-    def add(self, samples: Samples) -> None:
-        """Add passes, or earlier means, which bring their counts."""
-        weights = {
-            count: samples[count] if count in samples else np.isfinite(samples[name])
-            for name, count in COUNTED_BY.items()
-        }
-        totals = {name: np.nan_to_num(samples[name]) * weights[count] for name, count in COUNTED_BY.items()}
-        for name, values in (totals | weights).items():
-            self.sums[name] += np.bincount(samples["point"], values, self.size)
-
-    def result(self) -> Samples:
-        points = np.flatnonzero(self.sums["pass_count"])
-        counts = {name: self.sums[name][points].astype(np.int16) for name in level3.COUNTS}
-        means = {
-            name: (self.sums[name][points] / np.where(counts[count], counts[count], np.nan)).astype(
-                np.float32
-            )
-            for name, count in COUNTED_BY.items()
-        }
-        _, direction = speed_and_direction(means["eastward_wind"], means["northward_wind"])
-        return means | counts | {"wind_to_dir": direction, "point": points}
+    """The day's last trusted wind at each point, with `pass_count`. Of two at the same time, the second."""
+    trusted = np.flatnonzero(np.isfinite(samples["eastward_wind"]))
+    order, keys = by_point_and_time(samples, trusted)
+    last = np.flatnonzero(last_of_each(keys >> _DAY_BITS))
+    counts = {"pass_count": np.diff(last, prepend=-1).astype(np.int16)}
+    return with_direction(take(samples, trusted[order[last]])) | counts
 
 
 def spread(samples: Samples, blanks: dict[str, Any], mesh: Mesh) -> dict[str, NDArray[Any]]:
@@ -137,9 +67,11 @@ def spread(samples: Samples, blanks: dict[str, Any], mesh: Mesh) -> dict[str, ND
 
 
 def gathered(product: xr.Dataset, blanks: dict[str, Any]) -> Samples:
-    """The reverse of `spread`."""
+    """The reverse of `spread`, for a grid of any format version."""
     points = np.flatnonzero(np.isfinite(product["wind_speed"].values))
-    columns = {
-        name: product[name].values.ravel()[points].astype(blank.dtype) for name, blank in blanks.items()
-    }
+    columns = {}
+    for name, blank in blanks.items():
+        stored = level3.stored_as(name, product.variables)
+        values = product[stored].values.ravel()[points] if stored else np.full(points.size, blank)
+        columns[name] = values.astype(blank.dtype)
     return columns | {"point": points}

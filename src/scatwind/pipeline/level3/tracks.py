@@ -9,10 +9,11 @@ import xarray as xr
 
 from scatwind.conventions.angles import components
 from scatwind.conventions.arrays import BoolArray, FloatArray, IntArray, TimeArray
-from scatwind.conventions.flags import UNTRUSTED, flagged
+from scatwind.conventions.flags import trusted
 from scatwind.conventions.layout import TIME_GAP_S
 from scatwind.conventions.sphere import distance_km
 from scatwind.pipeline.level3.inputs import row_seconds
+from scatwind.pipeline.level3.mesh import Mesh
 
 #: The next granule's first row is this near: a step of 25 km, and room for the Earth's turning.
 NEXT_ROW_KM = 40.0
@@ -22,14 +23,20 @@ SAME_ROW_KM = 3.0
 
 @dataclass(frozen=True)
 class Track:
-    """Rows in time order. `time` is (row,) and the rest (row, cell). An untrusted wind is NaN."""
+    """Rows in time order. `time` is (row,) and the rest (row, cell).
+
+    An untrusted wind is NaN. Where only its direction is in doubt, it keeps its `speed`.
+    """
 
     time: TimeArray
     lat: FloatArray
     lon: FloatArray
     flags: IntArray
+    speed: FloatArray
     u: FloatArray
     v: FloatArray
+    u_error: FloatArray
+    v_error: FloatArray
     confidence: FloatArray
     model_u: FloatArray
     model_v: FloatArray
@@ -51,11 +58,17 @@ class Track:
         return rise > 0
 
 
-def day_track(winds: xr.Dataset, day: np.datetime64) -> Track:
-    """The rows of one UTC day."""
+def day_rows(winds: xr.Dataset, day: np.datetime64, mesh: Mesh | None = None) -> IntArray:
+    """The rows of one UTC day that can bear on the mesh, in time order."""
     time = row_seconds(winds)
     rows = np.flatnonzero(time.astype("datetime64[D]") == day)
-    rows = rows[np.argsort(time[rows], kind="stable")]
+    if mesh:
+        rows = rows[mesh.is_reached_by(winds["lat"].values[rows], winds["lon"].values[rows])]
+    return rows[np.argsort(time[rows], kind="stable")]
+
+
+def day_track(winds: xr.Dataset, day: np.datetime64, mesh: Mesh | None = None) -> Track:
+    rows = day_rows(winds, day, mesh)
     lat, lon = (winds[name].values[rows].astype(np.float64) for name in ("lat", "lon"))
     placed = (abs(lat) <= 90) & np.isfinite(lon)
     lat[~placed] = lon[~placed] = np.nan
@@ -65,10 +78,11 @@ def day_track(winds: xr.Dataset, day: np.datetime64) -> Track:
         return values.astype(np.float32)
 
     flags = winds["wvc_quality_flag"].values[rows].astype(np.int32)
-    speed = np.where(placed & ~flagged(flags, UNTRUSTED), field("wind_speed"), np.nan)
-    wind = components(speed, field("wind_dir"))
+    speed = np.where(placed & trusted(flags, speed_only=True), field("wind_speed"), np.nan)
+    wind = components(np.where(trusted(flags), speed, np.nan), field("wind_dir"))
+    rest = field("wind_u_error"), field("wind_v_error"), field("wind_dir_confidence")
     model = components(field("model_speed"), field("model_dir"))
-    return Track(time[rows], lat, lon, flags, *wind, field("wind_dir_confidence"), *model)
+    return Track(row_seconds(winds)[rows], lat, lon, flags, speed, *wind, *rest, *model)
 
 
 def _apart_km(first: Track, row: int, second: Track, other_row: int) -> float:
