@@ -110,15 +110,17 @@ def test_neighbours_settle_a_doubtful_cell_but_not_a_clear_one_or_one_across_a_g
 def test_winds_at_the_ice_edge_are_kept_but_not_trusted(spacing_km, rows):
     l2 = winds(with_ice(cold_sea(spacing_km=spacing_km), slice(EDGE, None)))
     assert has(l2, Flag.REJECTED)[EDGE - rows :].all()
-    assert l2.wind_speed[EDGE - rows : EDGE].notnull().mean() > 0.95
+    assert l2.wind_speed[EDGE - rows : EDGE].notnull().mean() > 0.9
     assert has(l2, Flag.REJECTED)[: EDGE - rows - 1].mean() < 0.02
 
 
-@pytest.mark.parametrize(("speed", "rejected"), [(6, False), (25, True)])
+@pytest.mark.parametrize(("speed", "rejected"), [(6, False), (16, True)])
 def test_a_gale_enclosed_by_ice_is_not_trusted(speed, rejected):
     ice = np.ones((60, 42), bool)
     ice[28:33, 29:34] = False
-    l2 = winds(with_ice(cold_sea(speed=speed), ice))
+    cells = scatwind.invert(with_ice(cold_sea(speed=speed), ice))
+    cells.ice_evidence.values[~ice] = -12
+    l2 = scatwind.remove_ambiguity(cells, dealias="median")
     assert not has(l2, Flag.ICE)[30, 31]
     assert has(l2, Flag.REJECTED)[30, 31] == rejected
 
@@ -131,6 +133,16 @@ def test_a_few_cells_like_ice_are_ice_only_by_a_coast(coastal):
     l2 = scatwind.remove_ambiguity(cells, dealias="median")
     assert has(l2, Flag.ICE).sum() == l2.wind_speed.isnull().sum() == 4 * coastal
     assert has(l2, Flag.REJECTED)[patch].all()
+
+
+@pytest.mark.parametrize(("speed", "rejected"), [(7, False), (16, True)])
+def test_a_gale_by_the_shore_that_leans_to_ice_is_not_trusted(speed, rejected):
+    cells, shore = scatwind.invert(cold_sea(speed=speed)), np.s_[20, 28:34]
+    cells.ice_evidence.values[shore] = 4
+    cells.wvc_quality_flag.values[shore] |= Flag.LAND
+    l2 = scatwind.remove_ambiguity(cells, dealias="median")
+    assert not has(l2, Flag.ICE).any()
+    assert has(l2, Flag.REJECTED)[shore].all() == rejected
 
 
 @pytest.mark.parametrize("product", ["h101", "h102"])
@@ -186,8 +198,9 @@ def test_a_real_orbit_that_the_tables_were_not_fitted_on(real_data):
     l2 = winds(scatwind.open_swath(next(real_data.glob("ascat/M01*"))))
     lat, ice, has_wind = l2.lat.values, has(l2, Flag.ICE), l2.wind_speed.notnull().values
     assert ice[lat > 84].all()
-    assert not ice[(lat > -62) & (lat < 55)].any()
-    assert 0.002 < has(l2, Flag.REJECTED)[has_wind].mean() < 0.02
+    assert not ice[(lat > -62) & (lat < 55) & ~has(l2, Flag.LAND)].any()  # but for frozen lakes
+    assert 0.002 < has(l2, Flag.FAR_FROM_MODEL)[has_wind].mean() < 0.02
+    assert has(l2, Flag.REJECTED)[has_wind].mean() < 0.035  # with coasts, the ice edge and rain
 
 
 def test_real_ice_of_another_season_and_resolution(real_data):

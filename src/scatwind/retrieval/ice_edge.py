@@ -1,4 +1,4 @@
-"""Where the verdict on ice is not to be relied on: stray ice in the open sea, and water beside the ice."""
+"""Where the verdict on ice is not to be relied on: stray ice, bright shores, and the ice edge."""
 
 import numpy as np
 
@@ -9,13 +9,13 @@ from scatwind.retrieval.surroundings import Surroundings
 
 #: A pack covers this share of a whole square within `REACH_KM`, or the second share of the sea seen there.
 PACK_SHARE, SEEN_PACK_SHARE = 0.4, 0.7
-#: What stray ice is left with. A cell on a front holds two winds, and so looks the same from every side; but
-#: it could also be an iceberg, so it counts as an edge.
-STRAY_PROBABILITY = 0.4
+#: The probability of ice in a cell that is only suspected, and so counts as an edge. A cell on a front holds
+#: two winds, and so looks the same from every side; but stray ice could also be an iceberg.
+SUSPECTED = 0.4
 EDGE_FROM = 0.3
 EDGE_KM = 32.0  # a footprint's radius, and some loose floes
-#: In water that has more ice than this around it, a wind of this many m/s is likelier to be bright ice.
-ENCLOSED_SHARE, ENCLOSED_SPEED = 0.5, 12.0
+BRIGHT_ICE_SPEED = 12.0  # m/s; what looks like a stronger wind may be ice, by a coast or amid ice
+ENCLOSED_SHARE = 0.5  # of ice within `REACH_KM`
 
 
 def _sea_near(icy: BoolArray, probability: FloatArray, layout: Layout) -> tuple[BoolArray, Surroundings]:
@@ -26,7 +26,7 @@ def _sea_near(icy: BoolArray, probability: FloatArray, layout: Layout) -> tuple[
     return among, Surroundings(among, layout, farthest_km=REACH_KM)
 
 
-def stray_ice(probability: FloatArray, coastal: BoolArray, layout: Layout) -> BoolArray:
+def _stray_ice(probability: FloatArray, coastal: BoolArray, layout: Layout) -> BoolArray:
     """Ice that is neither near a pack nor near a coast. The arrays are (row, cell)."""
     stray = probability >= ICE_FROM
     among, around = _sea_near(stray, probability, layout)
@@ -37,11 +37,28 @@ def stray_ice(probability: FloatArray, coastal: BoolArray, layout: Layout) -> Bo
     return stray
 
 
+def with_suspects(
+    probability: FloatArray,
+    *,
+    own_log_odds: FloatArray,
+    speed: FloatArray,
+    coastal: BoolArray,
+    layout: Layout,
+) -> FloatArray:
+    """Amend the verdicts where neighbours mislead. The arrays are (row, cell).
+
+    Stray ice is doubted. So is a gale by the shore that looks like ice, as fast ice is a strip too narrow to
+    outvote the open water beside it.
+    """
+    fast_ice = coastal & (own_log_odds > 0) & (speed > BRIGHT_ICE_SPEED) & (probability < SUSPECTED)
+    return np.where(fast_ice | _stray_ice(probability, coastal, layout), np.float32(SUSPECTED), probability)
+
+
 def in_doubt(probability: FloatArray, speed: FloatArray, layout: Layout) -> BoolArray:
     """The ice, and the cells whose σ0 may hold some of its echo. The arrays are (row, cell)."""
     doubt = probability >= EDGE_FROM
     among, around = _sea_near(doubt, probability, layout)
     icy = doubt[among]
     enclosed = around.sum(icy, REACH_KM) > ENCLOSED_SHARE * around.count(REACH_KM)
-    doubt[among] = around.any(icy, EDGE_KM) | enclosed & (speed[among] > ENCLOSED_SPEED)
+    doubt[among] = around.any(icy, EDGE_KM) | enclosed & (speed[among] > BRIGHT_ICE_SPEED)
     return doubt

@@ -121,6 +121,6 @@ def quality_flags(triplets: Triplets, speed: FloatArray, distance: FloatArray) -
 
 
 def withdrawn(flags: IntArray, bit: Flag, rejected: BoolArray) -> IntArray:
-    """The flags without an earlier run's `bit`, nor its rejections where a cell may have no other reason."""
+    """The flags without an earlier run's `bit`, nor its rejections where a cell has no other reason."""
     flags = flags & ~np.int32(bit)
-    return flags & ~bits_where(rejected & ~flagged(flags, REASONS | Flag.LAND), Flag.REJECTED)
+    return flags & ~bits_where(rejected & ~flagged(flags, REASONS), Flag.REJECTED)

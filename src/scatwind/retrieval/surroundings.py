@@ -26,7 +26,7 @@ class Surroundings:
         row = np.diff(row[counts > 0], prepend=0).clip(max=margin + 1).cumsum()  # empty rows close up
         self._width = int(column[-1]) + 1 + margin
         self._places = (self._width * row[:, None] + column)[among[counts > 0]]
-        self._size = int(self._places.max(initial=0)) + 1
+        self._size = self._width * (int(row.max(initial=0)) + 1)
 
     def _reach(self, km: float) -> int:
         return round(km / self._spacing_km)

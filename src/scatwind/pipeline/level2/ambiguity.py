@@ -19,6 +19,7 @@ from scatwind.io.forecast import Forecast, open_forecast
 from scatwind.io.products.level2 import as_level2, read_level2
 from scatwind.io.surface import Surface, open_surface
 from scatwind.pipeline.level2.choosing import chosen_winds
+from scatwind.pipeline.level2.errors import ERROR_FIELDS, error_fields
 from scatwind.pipeline.level2.inversion import CHOICE_FIELDS, forecast_fields
 from scatwind.pipeline.level2.lazy import Fields, map_rows
 from scatwind.pipeline.level2.monitoring import monitored
@@ -59,7 +60,8 @@ def _choose_rows(
     fields["wvc_quality_flag"] = monitored(
         cells, fields["wvc_quality_flag"], spacing_km=layout.spacing_km, reach_rows=halo_rows(cells)
     )
-    return fields | chosen_winds(cells.assign(level2.variables(fields)), layout, method, device)
+    fields |= chosen_winds(cells.assign(level2.variables(fields)), layout, method, device)
+    return fields | error_fields(cells, fields, layout)
 
 
 def remove_ambiguity(
@@ -107,7 +109,7 @@ def remove_ambiguity(
         partial(_choose_rows, forecast=forecast, surface=surface, method=method, device=torch_device(device)),
         cells,
         dim=level2.ROWS,
-        names=(*CHOICE_FIELDS, "model_speed", "model_dir", "wvc_quality_flag"),
+        names=(*CHOICE_FIELDS, *ERROR_FIELDS, "model_speed", "model_dir", "wvc_quality_flag"),
         sizes={level2.CELLS: cells.sizes[level2.CELLS]},
         halo_rows=halo_rows(cells),
     )

@@ -9,7 +9,8 @@ from scatwind.conventions.flags import Flag, bits_where, flagged
 from scatwind.conventions.layout import Layout
 from scatwind.io.surface import Surface
 from scatwind.pipeline.level2.lazy import Fields
-from scatwind.retrieval.ice_edge import STRAY_PROBABILITY, in_doubt, stray_ice
+from scatwind.pipeline.level2.rounding import as_stored
+from scatwind.retrieval.ice_edge import in_doubt, with_suspects
 from scatwind.retrieval.ice_neighbours import ICE_FROM, ice_probability
 from scatwind.retrieval.ice_prior import prior_log_odds
 from scatwind.retrieval.quality import withdrawn
@@ -20,10 +21,8 @@ ICE_EDGE_FRACTION = 0.15  # as on ice charts
 CERTAIN_LOG_ODDS = 30.0
 
 
-def _as_stored(values: FloatArray, name: str) -> FloatArray:
-    """Round as the file does, so that a stored file gives the same flags as the cells that it came from."""
-    scale = np.float32(level2.FIELDS[name].scale or 1)
-    return np.rint(values.astype(np.float32, copy=False) / scale) * scale
+def _speed(cells: xr.Dataset) -> FloatArray:
+    return as_stored(cells.variables["alias_speed"].values[..., 0], "alias_speed")
 
 
 def _probability(cells: xr.Dataset, flags: IntArray, layout: Layout, surface: Surface | None) -> FloatArray:
@@ -31,7 +30,7 @@ def _probability(cells: xr.Dataset, flags: IntArray, layout: Layout, surface: Su
         cells.variables[name].values for name in ("lat", "lon", "ice_evidence", "first_residual")
     )
     sea, time = np.isfinite(residual), level2.row_times(cells)
-    log_odds, polar = _as_stored(evidence, "ice_evidence"), np.isfinite(evidence).any(axis=1)
+    log_odds, polar = as_stored(evidence, "ice_evidence"), np.isfinite(evidence).any(axis=1)
     log_odds[polar] += prior_log_odds(lat[polar], lon[polar], time[polar])
     if surface:
         fraction = surface.ice_fraction_at(np.where(sea, lat, np.nan), lon, time)
@@ -39,9 +38,14 @@ def _probability(cells: xr.Dataset, flags: IntArray, layout: Layout, surface: Su
         log_odds[fraction < ICE_EDGE_FRACTION] = -CERTAIN_LOG_ODDS
     probability = ice_probability(log_odds, layout)
     probability[sea & np.isnan(log_odds)] = 0
-    stray = stray_ice(probability, flagged(flags, Flag.LAND), layout) & (log_odds < CERTAIN_LOG_ODDS)
-    probability[stray] = STRAY_PROBABILITY
-    return _as_stored(probability, "ice_prob")
+    amended = with_suspects(
+        probability,
+        own_log_odds=log_odds,
+        speed=_speed(cells),
+        coastal=flagged(flags, Flag.LAND),
+        layout=layout,
+    )
+    return as_stored(np.where(log_odds >= CERTAIN_LOG_ODDS, probability, amended), "ice_prob")
 
 
 def ice_fields(cells: xr.Dataset, flags: IntArray, layout: Layout, surface: Surface | None) -> Fields:
@@ -49,8 +53,7 @@ def ice_fields(cells: xr.Dataset, flags: IntArray, layout: Layout, surface: Surf
 
     Cells whose ice came from a surface field keep it unless another is given, as they keep their forecast.
     """
-    earlier = cells.variables["ice_prob"].values.astype(np.float32)
-    speed = cells.variables["alias_speed"].values[..., 0]
+    earlier, speed = cells.variables["ice_prob"].values.astype(np.float32), _speed(cells)
     keep = surface is None and cells.attrs.get(ICE_SOURCE) == SURFACE_FIELD
     probability = earlier if keep else _probability(cells, flags, layout, surface)
     if np.isfinite(earlier).any():
