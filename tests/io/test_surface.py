@@ -24,6 +24,8 @@ def ice(source, time=TIME):
     [
         (field("siconc", 0.8, 0, np.nan, "(0 - 1)"), [0.8, 0, np.nan]),
         (field("ice_conc", 80, 0, 254, "%"), [0.8, 0, np.nan]),
+        (field("icec", 0.8, np.nan, 1, "percent"), [0.8, np.nan, 1]),
+        (field("ice", 0.8, 0, -999, "%"), [0.8, 0, np.nan]),
         (field("sst", 271.4, 300, np.nan, "K"), [1, 0, np.nan]),
         (field("analysed_sst", -1.7, 27, -0.5, "degree_Celsius"), [1, 0, 0]),
         (field("ci", 0.3, np.nan, 0, "1").merge(field("sst", 271.4, 300, 271.4, "kelvin")), [0.3, 0, 0]),
@@ -31,6 +33,17 @@ def ice(source, time=TIME):
 )
 def test_ice_comes_from_the_ice_field_or_else_from_sst(dataset, expected):
     np.testing.assert_allclose(ice(dataset), expected, atol=1e-6)
+
+
+def test_a_trace_of_ice_in_true_percent_stays_a_trace():
+    surface = open_surface(field("ice_conc", 0.9, 0, 80, "%"))
+    np.testing.assert_allclose(surface.ice_fraction_at(LAT[:, :1], LON[:, :1], TIME), 0.009, rtol=1e-5)
+
+
+def test_real_oisst(real_data):
+    surface = open_surface(real_data / "layouts" / "oisst_ncei_thinned.nc")
+    found = surface.ice_fraction_at(np.array([[85.0, 0]]), np.array([[180.0, 180]]), surface.ice.times)
+    np.testing.assert_allclose(found[0], [1, 0], atol=0.1)
 
 
 def test_grib_ice(tmp_path):

@@ -57,7 +57,28 @@ def surface_of(fields: Sequence[GriddedField]) -> Surface | None:
 
 
 def open_surface(source: FieldSource) -> Surface:
-    """Index the sea-ice and SST fields of one path or several, a folder, or a Dataset."""
+    """Index sea-ice and SST fields, without reading them yet.
+
+    Parameters
+    ----------
+    source
+        A path, several, a folder, or an xarray Dataset, in the formats and on the grids of `open_forecast`.
+        Ice is a fraction or in percent, and SST in kelvin or Celsius.
+
+    Returns
+    -------
+    Surface
+
+    Raises
+    ------
+    ForecastError
+        If a named file cannot be read, or there is neither ice nor SST.
+
+    Examples
+    --------
+    >>> surface = open_surface("ghrsst/")
+    >>> ice = surface.ice_fraction_at(swath.lat.values, swath.lon.values, swath.time.values)  # 0 to 1
+    """
     name, fields = index_source(source)
     surface = surface_of(fields)
     if surface is None:

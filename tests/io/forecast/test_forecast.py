@@ -1,5 +1,7 @@
+import bz2
 import gzip
 import pickle
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import eccodes
@@ -19,6 +21,7 @@ from support.forecasts import (
     true_wind,
     write_grib,
 )
+from support.swath_files import netcdf_bytes
 
 from scatwind.errors import DamagedInputWarning, ForecastError
 from scatwind.io.forecast import open_forecast
@@ -79,6 +82,14 @@ class TestGrids:
 def test_a_regional_grid_sorted_into_two_pieces_has_no_wind_between_them():
     lon = np.r_[0:31:3.0, 330:360:3.0]
     assert (np.isfinite(winds(forecast_dataset(lon=lon))[0]) == ((LON + 30) % 360 < 60)).all()
+
+
+def test_nothing_is_interpolated_between_separate_boxes():
+    lat, lon = np.r_[-60:-29:3.0, 0:61:3.0], np.r_[0:61:3.0, 180:241:3.0]
+    inside = (LON % 180 < 60) & (abs(LAT) < 60) & ~((LAT > -30) & (LAT < 0))
+    found = winds(forecast_dataset(lat=lat, lon=lon))
+    assert (np.isfinite(found[0]) == inside).all()
+    assert_true(found, where=inside)
 
 
 def test_a_global_grid_of_cell_centres_reaches_the_poles():
@@ -146,6 +157,13 @@ LAYOUTS = {
     "times reversed": lambda d: d.isel(time=[2, 1, 0]),
     "ensemble": lambda d: xr.concat([d, d + 1], "number"),
     "other fields": lambda d: d.assign(u100=d.u10 + 3, v100=d.v10, u=d.u10.expand_dims(level=[850, 500])),
+    "thredds beside a 2 m field": lambda d: xr.Dataset(coords={"height_above_ground": 2.0}).merge(
+        as_thredds(d)
+    ),
+    "arco": lambda d: d.rename({f"{c}10": f"10m_{c}_component_of_wind" for c in "uv"}),
+    "cfsr": lambda d: d.rename(u10="U_GRD_L103", v10="V_GRD_L103"),
+    "meters s-1": lambda d: with_units(d, "meters s-1"),
+    "members reversed": lambda d: xr.concat([d + 1, d], xr.DataArray([2, 1], dims="number")),
     "knots": in_knots,
     "packed": packed,
 }
@@ -168,10 +186,74 @@ def test_files_split_by_time_and_component_in_a_folder_with_other_things(tmp_pat
     assert_true(winds(list(tmp_path.glob("*.grib"))))
 
 
-def test_compressed_netcdf(tmp_path):
-    content = written("netcdf", tmp_path, GLOBAL_LAT, GLOBAL_LON).read_bytes()
-    (tmp_path / "forecast.nc.gz").write_bytes(gzip.compress(content))
-    assert_true(winds(tmp_path / "forecast.nc.gz"))
+@pytest.mark.parametrize("kind", ["netcdf", "grib2"])
+@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress])
+def test_compressed_files(kind, compress, saved, tmp_path):
+    assert_true(winds(saved(compress(written(kind, tmp_path, GLOBAL_LAT, GLOBAL_LON).read_bytes()))))
+
+
+def test_a_zip_of_several_files(tmp_path):
+    dataset = forecast_dataset()
+    with zipfile.ZipFile(path := tmp_path / "download.zip", "w") as archive:
+        archive.writestr("accum.nc", netcdf_bytes(dataset.rename(u10="tp", v10="sf")))
+        archive.writestr("early.nc", netcdf_bytes(dataset.isel(time=[0])))
+        archive.writestr("late.grib", b"".join(grib_messages([3, 6])))
+    assert_true(winds(path))
+    assert open_forecast(path).files_for(times(1), times(5)) == [path]
+
+
+def test_one_component_split_over_two_files():
+    u, v = forecast_dataset(range(0, 24, 3)).values()
+    parts = [u.to_dataset(), v[:3].to_dataset(), v[3:].to_dataset()]
+    assert_true(winds(parts, 4 * HOURS), 4 * HOURS)
+
+
+@pytest.mark.parametrize(("units", "gain"), [("m/s", 1), ("knots", 3600 / 1852)])
+def test_an_undeclared_fill_is_not_wind(units, gain):
+    dataset = forecast_dataset()
+    found = winds(with_units((gain * dataset).where(dataset.latitude < 40, -99), units))
+    assert np.isnan(found[:, LAT > 42]).all()
+    assert_true(found, where=LAT < 39)
+
+
+def ensemble_messages(bias, **keys):
+    keys = grid_keys(GLOBAL_LAT, GLOBAL_LON) | keys
+    pair = true_wind(GLOBAL_LAT[:, None], GLOBAL_LON, 0)
+    return [grib_message(wind + bias, **keys, shortName=f"10{c}") for c, wind in zip("uv", pair, strict=True)]
+
+
+def test_u_and_v_come_from_the_lowest_whole_member_in_any_order(saved):
+    (_, v1), (u2, v2), (u3, v3) = (
+        ensemble_messages(number - 2, productDefinitionTemplateNumber=1, number=number)
+        for number in (1, 2, 3)
+    )
+    assert_true(winds(saved(u3 + v1 + v2 + u2 + v3), 0), 0)
+
+
+@pytest.mark.parametrize(
+    ("spread", "mean"),
+    [
+        [{"productDefinitionTemplateNumber": 2, "derivedForecast": code} for code in (2, 0)],
+        [{"sample": "regular_ll_sfc_grib1", "marsType": code} for code in ("es", "em")],
+    ],
+)
+def test_an_ensembles_spread_is_not_wind(spread, mean, saved):
+    assert_true(winds(saved(b"".join(ensemble_messages(3, **spread) + ensemble_messages(0, **mean))), 0), 0)
+
+
+def test_a_wave_models_surface_wind(saved):
+    keys = grid_keys(GLOBAL_LAT, GLOBAL_LON) | {"parameterCategory": 2, "typeOfFirstFixedSurface": 1}
+    pair = enumerate(true_wind(GLOBAL_LAT[:, None], GLOBAL_LON, 0), start=2)
+    assert_true(winds(saved(b"".join(grib_message(w, **keys, parameterNumber=n) for n, w in pair)), 0), 0)
+
+
+@pytest.mark.parametrize("sizes", [{"time": 100_001}, {"time": 2000, "step": 2000}])
+def test_too_many_time_steps_are_refused(sizes):
+    coords = {"time": START + np.arange(sizes["time"]) * HOUR, "latitude": [0, 1], "longitude": [0, 1]}
+    coords |= {"step": np.arange(sizes["step"]) * HOUR} if "step" in sizes else {}
+    wind = (*sizes, "latitude", "longitude"), np.broadcast_to(1.0, (*sizes.values(), 2, 2))
+    with pytest.raises(ForecastError, match="time steps, over the limit of 100,000"):
+        open_forecast(xr.Dataset({"u10": wind, "v10": wind}, coords))
 
 
 def test_other_grib_fields_are_passed_over(tmp_path):
@@ -317,12 +399,12 @@ def test_unusable_netcdf_is_refused_by_name(change, cause, tmp_path):
 
 
 def test_unusable_files_are_refused_by_name(tmp_path):
-    rotated = grib_message(lambda y, x: y, sample="rotated_ll_sfc_grib2", shortName="10u")
+    regional = grib_message(np.ones(496), gridType="space_view", shortName="10u")
     cases = {
         b"": "neither",
-        gzip.compress(rotated): "unpack",
+        gzip.compress(regional)[:-20]: "cut short",
         b"\x89HDF\r\n\x1a\n": "cannot be read",
-        rotated: "rotated_ll grid",
+        regional: "space_view grid",
     }
     for content, cause in (cases | {b"".join(grib_messages())[:-100]: "cut short"}).items():
         (tmp_path / "bad").write_bytes(content)
@@ -406,3 +488,11 @@ def test_real_files_agree_with_the_positions_that_eccodes_gives(real_data):
         lat = np.linspace(distinct[0], distinct[-1], distinct.size)[row]
         _, sample = open_forecast(real_data / "nwp" / name).snapshot()
         np.testing.assert_allclose(sample(lat, lon)[0], u, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "lat", "lon"), [("gfs_thredds_subset.nc", 54.5, 13.5), ("gfs_wave.grib2", 25, -70)]
+)
+def test_real_layouts_have_winds(name, lat, lon, real_data):
+    _, sample = open_forecast(real_data / "layouts" / name).snapshot()
+    assert 0 < np.hypot(*sample(np.array([lat]), np.array([lon]))) < 30

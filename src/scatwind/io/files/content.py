@@ -17,6 +17,7 @@ BLOCK_BYTES = 1 << 16
 MAX_WRAPPINGS = 2  # such as a gzipped file in a zip
 #: What archives and desktops put in a zip beside the product.
 COMPANION_SUFFIXES = (".xml", ".xsd", ".md5", ".sha256", ".pdf", ".html", ".png", ".jpg", ".json")
+_ZIP = b"PK\x03\x04"
 _UNPACKING_ERRORS = (OSError, EOFError, ValueError, RuntimeError, zlib.error, zipfile.BadZipFile)
 
 
@@ -38,24 +39,32 @@ def _is_product(member: zipfile.ZipInfo) -> bool:
     return not (member.is_dir() or hidden or name.suffix in COMPANION_SUFFIXES)
 
 
-def _zip_member(stream: IO[bytes]) -> IO[bytes]:
-    archive = zipfile.ZipFile(stream)
+def _products(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
     products = list(filter(_is_product, archive.infolist()))
+    require_within(sum(member.file_size for member in products), MAX_BYTES, "bytes unpacked")
+    return products
+
+
+def _zip_member(stream: IO[bytes]) -> IO[bytes]:
+    products = _products(archive := zipfile.ZipFile(stream))
     if len(products) != 1:
         raise InputError(f"the zip holds {len(products)} data files, not one; unzip it and name the files")
-    require_within(products[0].file_size, MAX_BYTES, "bytes unpacked")
     return archive.open(products[0])
 
 
 _PACKINGS: dict[bytes, tuple[str, Callable[[IO[bytes]], Any]]] = {
     b"\x1f\x8b": ("gzip", gzip.open),
     b"BZh": ("bzip2", bz2.open),
-    b"PK\x03\x04": ("zip", _zip_member),
+    _ZIP: ("zip", _zip_member),
 }
 
 
 def is_packed(head: bytes) -> bool:
     return head.startswith(tuple(_PACKINGS))
+
+
+def _damaged(packing: str, error: Exception) -> InputError:
+    return InputError(f"the {packing} file is damaged or cut short ({error}); fetch it again")
 
 
 def _unpack(data: bytes) -> Content:
@@ -70,7 +79,7 @@ def _unpack(data: bytes) -> Content:
         # What precedes a cut is sound. After any other fault, no byte can be trusted.
         if isinstance(error, EOFError) and unpacked.tell():
             return Content(unpacked.getvalue(), f"the {packing} stream is cut short")
-        raise InputError(f"the {packing} file is damaged or cut short ({error}); fetch it again") from error
+        raise _damaged(packing, error) from error
     return Content(unpacked.getvalue())
 
 
@@ -93,11 +102,31 @@ def read_bytes(path: Path, count: int | None = None) -> bytes:
         raise InputError(f"cannot be read: {getattr(error, 'strerror', error)}") from error
 
 
-def read_content(path: Path) -> Content:
-    content = Content(read_bytes(path))
+def _content_of(data: bytes) -> Content:
+    content = Content(data)
     for _ in range(MAX_WRAPPINGS):
         if is_packed(content.data):
             content = _unpack(content.whole())
+    return content
+
+
+def read_content(path: Path) -> Content:
+    content = _content_of(read_bytes(path))
     if not content.data:
         raise InputError("the file is empty once unpacked")
     return content
+
+
+def read_members(path: Path) -> list[bytes]:
+    """The whole, unpacked content of each data file in a zip, or of the one in any other file."""
+    if not (data := read_bytes(path)).startswith(_ZIP):
+        return [_content_of(data).whole()]
+    members: list[bytes] = []
+    total = 0
+    try:
+        for member in _products(archive := zipfile.ZipFile(io.BytesIO(data))):
+            members.append(_content_of(archive.read(member)).whole())
+            require_within(total := total + len(members[-1]), MAX_BYTES, "bytes unpacked")
+    except _UNPACKING_ERRORS as error:
+        raise _damaged("zip", error) from error
+    return members

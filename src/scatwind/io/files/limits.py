@@ -11,6 +11,8 @@ MAX_CELLS = 5_000_000
 MAX_DECODED_BYTES = 2000 * MEGABYTE
 #: One dimension of a NetCDF file.
 MAX_DIMENSION = 20_000_000
+#: Fields of one variable in a forecast or ice file: 11 years of hourly ones.
+MAX_TIME_STEPS = 100_000
 #: Messages or records of one binary file. A 12.5 km orbit has 3,300 records.
 MAX_RECORDS = 100_000
 #: Rows, and values, of a CSV table. No spreadsheet holds more rows.

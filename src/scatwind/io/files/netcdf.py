@@ -1,6 +1,7 @@
 """Opening and writing NetCDF files. The C library is not thread-safe, so every call holds one lock."""
 
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import partial
@@ -62,7 +63,12 @@ def decoded(raw: xr.Dataset, **decoding: Any) -> xr.Dataset:
         if is_long or variable.dtype == np.float64 or " since " in str(attrs.get("units")):
             for key in {"scale_factor", "add_offset"} & attrs.keys():
                 attrs[key] = np.float64(str(np.ravel(attrs[key])[0]))  # by way of text, 1e-5 stays 1e-5
-    return xr.decode_cf(raw, **{"decode_timedelta": False, **decoding})
+    with warnings.catch_warnings(action="ignore", category=xr.SerializationWarning):  # of two fill values
+        dataset = xr.decode_cf(raw, **{"decode_timedelta": False, **decoding})
+    for variable in dataset.variables.values():
+        if "_FillValue" in variable.encoding:  # xarray refuses to write two
+            variable.encoding.pop("missing_value", None)
+    return dataset
 
 
 @contextmanager
@@ -87,10 +93,13 @@ def _opened(source: Path | bytes, options: dict[str, Any], name: Path | None = N
             raise InputError(_cause(error)) from error
 
 
-def netcdf_in_memory(data: bytes, **decoding: Any) -> AbstractContextManager[xr.Dataset]:
-    """Like `open_netcdf`, for the content of a file."""
-    require_sound(data, len(data))
-    return _opened(data, decoding)
+def netcdf_in_memory(
+    data: bytes, *, name: Path | None = None, **decoding: Any
+) -> AbstractContextManager[xr.Dataset]:
+    """Like `open_netcdf`, for the content of a file. Its faults are given the `name`, if there is one."""
+    with naming(name) if name else nullcontext():
+        require_sound(data, len(data))
+    return _opened(data, decoding, name)
 
 
 def open_netcdf(path: Path, **decoding: Any) -> AbstractContextManager[xr.Dataset]:

@@ -75,9 +75,30 @@ def _sample(stack: list[Frame], lat: FloatArray, lon: FloatArray) -> Wind:
 
 
 def open_forecast(source: FieldSource | Forecast) -> Forecast:
-    """Index the 10 m winds of one path or several, a folder, or a Dataset.
+    """Index forecast 10 m winds, without reading them yet.
 
     Where several runs cover a time, the latest serves. Neutral winds are used if every time has them.
+
+    Parameters
+    ----------
+    source
+        A path, several, a folder, or an xarray Dataset. Files are GRIB or NetCDF, plain or compressed, on a
+        latitude-longitude, Gaussian, rotated or projected grid, in m/s, knots or km/h.
+
+    Returns
+    -------
+    Forecast
+        Its winds are in m/s, towards true east and north.
+
+    Raises
+    ------
+    ForecastError
+        If a named file cannot be read, or there is no time with both components.
+
+    Examples
+    --------
+    >>> forecast = open_forecast("forecasts/")
+    >>> u, v = forecast.winds_at(swath.lat.values, swath.lon.values, swath.time.values)
     """
     from scatwind.io.surface import surface_of  # it is built on this package
 

@@ -5,18 +5,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import eccodes
 import numpy as np
 
 from scatwind.conventions.arrays import FloatArray, IntArray
+from scatwind.conventions.neutral import WIND_HEIGHT_M
 from scatwind.errors import ForecastError
 from scatwind.io.files.eccodes_lock import ECCODES_LOCK
-from scatwind.io.forecast.fields import GriddedField, Quantity, Stamp
+from scatwind.io.files.faults import naming
+from scatwind.io.forecast.fields import NOT_WEATHER, WINDS, GriddedField, Part, Quantity
+from scatwind.io.forecast.grib_grids import by_rows, grid_of
 from scatwind.io.forecast.grib_messages import Spans, run_and_header, surface_fields, whole_message
-from scatwind.io.forecast.grids import Grid, ReducedGrid, RegularGrid
+from scatwind.io.forecast.grids import Grid
 
 _SHORT_NAMES = {
     "10u": Quantity.U,
@@ -30,16 +32,28 @@ _SHORT_NAMES = {
 }
 _MISSING = 1e20
 CACHED_HEADERS = 4096
+# From WMO's code tables 4.0, 4.3 and 4.7.
+_PROBABILITY_TEMPLATES, _ERROR_PROCESSES, _MEANS = (5, 6, 7), (6, 7), (0, 1, 6)
+_MEAN = (1 << 16,)  # it ranks after every member
+
+
+def _mapped(part: Part) -> mmap.mmap:
+    if part.member is None:
+        with part.file.path.open("rb") as stream:
+            return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+    content = mmap.mmap(-1, len(data := part.unpacked()))
+    content[:] = data
+    return content
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[mmap.mmap]:
+def _reading(part: Part) -> Iterator[mmap.mmap]:
     try:
-        with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        with _mapped(part) as content, naming(part.file.path):
             yield content
     except (OSError, ValueError, IndexError, eccodes.CodesInternalError) as error:
         cause = getattr(error, "strerror", error)
-        raise ForecastError(f"{path}: cannot be read as GRIB: {cause}; fetch it again") from error
+        raise ForecastError(f"{part.file.path}: cannot be read as GRIB: {cause}; fetch it again") from error
 
 
 @contextmanager
@@ -56,59 +70,44 @@ def _message(content: mmap.mmap, spans: Spans, *, to_unpack: bool = False) -> It
 
 @dataclass(frozen=True)
 class _Packed:
-    path: Path
+    part: Part
     spans: Spans
 
     def values_at(self, nodes: IntArray) -> FloatArray:
-        with _reading(self.path) as content, _message(content, self.spans, to_unpack=True) as handle:
+        with _reading(self.part) as content, _message(content, self.spans, to_unpack=True) as handle:
             eccodes.codes_set(handle, "missingValue", _MISSING)
-            values = eccodes.codes_get_values(handle)
-            if eccodes.codes_get(handle, "gridType").startswith("regular"):
-                values = _by_rows(handle, values)
+            values = by_rows(handle, eccodes.codes_get_values(handle))
         chosen = values[nodes]
         return np.where(chosen == _MISSING, np.nan, chosen).astype(np.float32)
 
 
-def _by_rows(handle: int, values: FloatArray) -> FloatArray:
-    columns, rows = (eccodes.codes_get(handle, key) for key in ("Ni", "Nj"))
-    by_columns = eccodes.codes_get(handle, "jPointsAreConsecutive")
-    return (values.reshape(columns, rows).T if by_columns else values.reshape(rows, columns)).ravel()
+def _optional(handle: int, key: str, kind: type = int) -> Any:
+    return eccodes.codes_get(handle, key, kind) if eccodes.codes_is_defined(handle, key) else None
 
 
 def _quantity(handle: int) -> Quantity | None:
-    name = eccodes.codes_get(handle, "shortName")
-    if name in ("u", "v") and eccodes.codes_get(handle, "typeOfLevel") == "heightAboveGround":
-        name = f"{eccodes.codes_get(handle, 'level')}{name}"
+    """Wave models label the 10 m wind that drove them as at the surface."""
+    name, level = (eccodes.codes_get(handle, key) for key in ("shortName", "typeOfLevel"))
+    if name in ("u", "v") and level in ("heightAboveGround", "surface"):
+        name = f"{WIND_HEIGHT_M if level == 'surface' else eccodes.codes_get(handle, 'level')}{name}"
     quantity = _SHORT_NAMES.get(name)
     return quantity if quantity and eccodes.codes_get(handle, "stepType") == "instant" else None
 
 
-def _grid(handle: int, path: Path) -> Grid:
-    def ends(axis: str) -> tuple[float, float]:
-        first, last = (
-            eccodes.codes_get(handle, f"{axis}Of{end}GridPointInDegrees") for end in ("First", "Last")
-        )
-        return first, last
-
-    kind = eccodes.codes_get(handle, "gridType")
-    if kind in ("regular_ll", "regular_gg", "reduced_gg") and not eccodes.codes_get(
-        handle, "alternativeRowScanning"
+def _member(handle: int) -> tuple[int, ...] | None:
+    """The field's rank within an ensemble, or None if it is a spread, an error or a probability."""
+    kind, derived = _optional(handle, "marsType", str), _optional(handle, "derivedForecast")
+    if (
+        kind in NOT_WEATHER
+        or derived not in (None, *_MEANS)
+        or _optional(handle, "productDefinitionTemplateNumber") in _PROBABILITY_TEMPLATES
+        or _optional(handle, "typeOfGeneratingProcess") in _ERROR_PROCESSES
     ):
-        # Gaussian latitudes are evenly spaced to within 2% of a step.
-        lat = np.linspace(*ends("latitude"), num=eccodes.codes_get(handle, "Nj"))
-        if kind == "reduced_gg":
-            row_points = eccodes.codes_get_array(handle, "pl")
-            whole = row_points.sum() == eccodes.codes_get(handle, "numberOfDataPoints")
-            if whole and lat.size == 2 * eccodes.codes_get(handle, "N"):
-                return ReducedGrid(lat, row_points)
-        elif min(lat.size, columns := eccodes.codes_get(handle, "Ni")) > 1:
-            first, last = ends("longitude")
-            sense = -1 if eccodes.codes_get(handle, "iScansNegatively") else 1
-            width = (sense * (last - first)) % 360 or 360
-            return RegularGrid(lat, first + sense * np.linspace(0, width, columns))
-    raise ForecastError(
-        f"{path}: its {kind} grid cannot be used; regrid it to latitude by longitude, as with `cdo remapbil`"
-    )
+        return None
+    if derived is not None or kind == "em":
+        return _MEAN
+    number = _optional(handle, "perturbationNumber")
+    return (number, _optional(handle, "typeOfEnsembleForecast") or 0) if number else ()
 
 
 def _time(handle: int, kind: str) -> np.datetime64:
@@ -124,6 +123,8 @@ class _Description(NamedTuple):
     units: str
     grid_section: str
     grid: Grid
+    along_grid: bool
+    member: tuple[int, ...]
     lead: np.timedelta64
 
 
@@ -134,28 +135,31 @@ class _Header:
     undated: bytes
     content: mmap.mmap = field(compare=False)
     spans: Spans = field(compare=False)
-    path: Path = field(compare=False)
 
 
 @lru_cache(CACHED_HEADERS)
 def _describe(header: _Header) -> _Description | None:
     with _message(header.content, header.spans) as handle:
-        if not (quantity := _quantity(handle)):
+        if not (quantity := _quantity(handle)) or (member := _member(handle)) is None:
             return None
         units, section = (eccodes.codes_get(handle, key) for key in ("units", "md5GridSection"))
         lead = _time(handle, "validity") - _time(handle, "data")
-        return _Description(quantity, units, section, _grid(handle, header.path), lead)
+        grid, along_grid = grid_of(handle)
+        return _Description(quantity, units, section, grid, along_grid and quantity in WINDS, member, lead)
 
 
-def index_grib(file: Stamp) -> list[GriddedField]:
-    """List the fields of a file, unpacking none. Of an ensemble, the first member in the file is listed."""
+def index_grib(part: Part) -> list[GriddedField]:
+    """List the fields of a file, each once, unpacking none."""
     fields: dict[tuple[object, ...], GriddedField] = {}
     grids: dict[str, Grid] = {}
-    with _reading(file.path) as content:
+    with _reading(part) as content:
         for spans in surface_fields(content):
             run, undated = run_and_header(content, spans)
-            if found := _describe(_Header(undated, content, spans, file.path)):
-                grid, store = grids.setdefault(found.grid_section, found.grid), _Packed(file.path, spans)
-                entry = GriddedField(found.quantity, run + found.lead, run, found.units, grid, store, file)
-                fields.setdefault((found.quantity, found.lead, run, found.grid_section), entry)
+            if found := _describe(_Header(undated, content, spans)):
+                quantity, units, section, grid, along_grid, member, lead = found
+                grid, store = grids.setdefault(section, grid), _Packed(part, spans)
+                entry = GriddedField(
+                    quantity, run + lead, run, units, grid, store, part.file, member, along_grid
+                )
+                fields.setdefault((quantity, lead, run, section, member), entry)
     return list(fields.values())

@@ -7,7 +7,8 @@ import numpy as np
 
 from scatwind.conventions.arrays import IntArray
 
-_LATITUDE_LONGITUDE_GRIDS, _COMPLEX_PACKINGS, _JPEG_PACKING = (0, 40), (2, 3), 40
+_GRIDS_OF_ROWS = (0, 1, 10, 20, 30, 40, 140)  # plain, rotated, Mercator, polar, Lambert, Gaussian, equal-area
+_COMPLEX_PACKINGS, _JPEG_PACKING = (2, 3), 40
 _VARYING = 0xFFFFFFFF  # the row length of a reduced grid
 _MOST_BITS = 32
 _DATA_START = 5
@@ -19,7 +20,7 @@ def _number(section: bytes, first: int, last: int | None = None) -> int:
 
 
 def grid_adds_up(grid: bytes) -> bool:
-    if _number(grid, 13, 14) not in _LATITUDE_LONGITUDE_GRIDS:
+    if _number(grid, 13, 14) not in _GRIDS_OF_ROWS:
         return True
     points, columns, rows = _number(grid, 7, 10), _number(grid, 31, 34), _number(grid, 35, 38)
     return rows <= len(grid) if columns == _VARYING else columns * rows == points

@@ -1,6 +1,8 @@
-"""Latitude-longitude grids, and the four nodes around a point on them."""
+"""Grids, and the four nodes around a point on them."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -9,7 +11,9 @@ from scatwind.conventions.angles import compass_deg
 from scatwind.conventions.arrays import BoolArray, FloatArray, IntArray
 
 EDGE_DEG = 1e-4  # a point this near the edge is on it: single precision holds longitudes no better
-OPEN_GAP_STEPS = 1.5  # a grid whose widest step in longitude exceeds the next by this does not close
+EDGE_STEPS = 0.01  # likewise, where the unit is not a degree
+GAP_STEPS = 1.5  # a step that exceeds its neighbours and the usual one by this lies outside the grid
+MOST_STRETCH = 8  # of a stretched grid's steps over its usual one
 
 
 class Stencil(NamedTuple):
@@ -25,9 +29,19 @@ class Stencil(NamedTuple):
 
 class Grid(Protocol):
     @property
+    def size(self) -> int: ...
+
+    @property
     def step_deg(self) -> float: ...
 
+    @property
+    def footprint(self) -> Hashable:
+        """Equal for grids that are the same, whichever file or precision they came in."""
+
     def stencil(self, lat: FloatArray, lon: FloatArray) -> Stencil: ...
+
+    def north_deg(self, lat: FloatArray, lon: FloatArray) -> FloatArray | float:
+        """The direction of true north, clockwise from the grid's y axis."""
 
 
 class _Bracket(NamedTuple):
@@ -49,40 +63,77 @@ def _weights(north: FloatArray, low_east: FloatArray, high_east: FloatArray) -> 
     return np.stack([south * (1 - low_east), south * low_east, north * (1 - high_east), north * high_east])
 
 
-@dataclass(frozen=True, eq=False)
-class RegularGrid:
-    """Rows of latitude by columns of longitude, in any order and range, global or regional."""
+def _gaps(steps: FloatArray) -> BoolArray:
+    """Which steps along an axis lie between separate boxes, or round the back of a regional grid."""
+    beside = np.maximum(np.roll(steps, 1), np.roll(steps, -1))
+    usual = np.quantile(steps, 0.5, method="lower")
+    return steps > GAP_STEPS * np.clip(beside, usual, MOST_STRETCH * usual)
 
-    lat: FloatArray
-    lon: FloatArray
+
+def _on_axis(points: FloatArray, rising: FloatArray, edge: float) -> BoolArray:
+    gaps = np.flatnonzero(_gaps(np.diff(rising)))
+    starts, stops = rising[np.r_[0, gaps + 1]] - edge, rising[np.r_[gaps, -1]] + edge
+    return np.searchsorted(starts, points, "right") > np.searchsorted(stops, points)
+
+
+def _stencil(inside: BoolArray, y: _Bracket, x: _Bracket) -> Stencil:
+    nodes = np.stack([y.low + x.low, y.low + x.high, y.high + x.low, y.high + x.high])
+    return Stencil(inside, nodes, _weights(y.share, x.share, x.share))
+
+
+@dataclass(frozen=True, eq=False)
+class PlaneGrid:
+    """Rows by columns, in any order, in one box or several."""
+
+    y: FloatArray
+    x: FloatArray
+
+    @property
+    def size(self) -> int:
+        return self.y.size * self.x.size
+
+    @cached_property
+    def step(self) -> float:
+        return float(f"{np.median(np.diff(np.unique(self.y))):.3g}")
+
+    @cached_property
+    def footprint(self) -> Hashable:
+        corner = np.round(np.array([self.y.min(), self.x.min()]) / self.step, 1)
+        return self.y.size, self.x.size, self.step, *corner.tolist()
+
+    def stencil(self, y: FloatArray, x: FloatArray, /) -> Stencil:
+        (grid_y, rows), (grid_x, columns) = (np.unique(axis, return_index=True) for axis in (self.y, self.x))
+        inside = _on_axis(y, grid_y, EDGE_STEPS * self.step) & _on_axis(x, grid_x, EDGE_STEPS * self.step)
+        return _stencil(
+            inside, _bracket(y[inside], grid_y, rows * self.x.size), _bracket(x[inside], grid_x, columns)
+        )
+
+
+class RegularGrid(PlaneGrid):
+    """Rows of latitude, `y`, by columns of longitude, `x`, in any range, global or regional."""
 
     @property
     def step_deg(self) -> float:
-        return float(np.ptp(self.lat)) / (self.lat.size - 1)
+        return self.step
 
-    def _eastwards(self) -> tuple[FloatArray, IntArray]:
-        """Longitudes rising from the western edge, and their columns. A global grid repeats its first."""
-        lon, columns = np.unique(self.lon % 360, return_index=True)
-        steps = np.diff(lon, append=lon[0] + 360)
-        if steps.max() < OPEN_GAP_STEPS * np.sort(steps)[-2]:
-            return np.append(lon, lon[0] + 360), np.append(columns, columns[0])
-        west = steps.argmax() + 1
-        return np.concatenate([lon[west:], lon[:west] + 360]), np.roll(columns, -west)
+    def north_deg(self, lat: FloatArray, lon: FloatArray) -> float:
+        return 0.0
 
     def stencil(self, lat: FloatArray, lon: FloatArray) -> Stencil:
-        grid_lat, rows = np.unique(self.lat, return_index=True)
-        grid_lon, columns = self._eastwards()
-        south, north = grid_lat[0], grid_lat[-1]
-        if columns[0] == columns[-1]:  # the last rows of a global grid stand for the caps beyond them
-            south = -90 if south - self.step_deg <= -90 else south
-            north = 90 if north + self.step_deg >= 90 else north
-        west = grid_lon[0] - EDGE_DEG
-        lon = west + compass_deg(lon - west)
-        inside = (lat >= south - EDGE_DEG) & (lat <= north + EDGE_DEG) & (lon <= grid_lon[-1] + EDGE_DEG)
-        y = _bracket(lat[inside], grid_lat, rows * self.lon.size)
-        x = _bracket(lon[inside], grid_lon, columns)
-        nodes = np.stack([y.low + x.low, y.low + x.high, y.high + x.low, y.high + x.high])
-        return Stencil(inside, nodes, _weights(y.share, x.share, x.share))
+        grid_lat, rows = np.unique(self.y, return_index=True)
+        grid_lon, columns = np.unique(self.x % 360, return_index=True)
+        grid_lon, columns = np.append(grid_lon, grid_lon[0] + 360), np.append(columns, columns[0])
+        if not _gaps(
+            np.diff(grid_lon)
+        ).any():  # the last rows of a global grid stand for the caps beyond them
+            reach = self.step * (1 + EDGE_STEPS)
+            south, north = grid_lat[[0, -1]]
+            capped = lat.clip(south if south - reach <= -90 else -90, north if north + reach >= 90 else 90)
+            lat = np.where(abs(lat) <= 90, capped, np.nan)
+        lon = grid_lon[0] + compass_deg(lon - grid_lon[0])
+        inside = _on_axis(lat, grid_lat, EDGE_DEG) & _on_axis(lon, grid_lon, EDGE_DEG)
+        y = _bracket(lat[inside], grid_lat, rows * self.x.size)
+        return _stencil(inside, y, _bracket(lon[inside], grid_lon, columns))
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +146,17 @@ class ReducedGrid:
     @property
     def step_deg(self) -> float:
         return 180 / self.lat.size
+
+    @property
+    def size(self) -> int:
+        return int(self.row_points.sum())
+
+    @property
+    def footprint(self) -> Hashable:
+        return self.lat.size, self.size
+
+    def north_deg(self, lat: FloatArray, lon: FloatArray) -> float:
+        return 0.0
 
     def _along(self, rows: IntArray, lon: FloatArray) -> _Bracket:
         points, start = self.row_points[rows], (np.cumsum(self.row_points) - self.row_points)[rows]

@@ -9,10 +9,10 @@ from pathlib import Path
 import xarray as xr
 
 from scatwind.errors import DamagedInputWarning, ForecastError
-from scatwind.io.files.content import is_packed, read_bytes, read_content
+from scatwind.io.files.content import is_packed, read_bytes
 from scatwind.io.files.faults import naming
 from scatwind.io.files.netcdf_structure import is_netcdf
-from scatwind.io.forecast.fields import GriddedField, Stamp
+from scatwind.io.forecast.fields import GriddedField, Part, Stamp, members_of
 from scatwind.io.forecast.grib_messages import GRIB_START
 from scatwind.io.forecast.netcdf import index_netcdf
 
@@ -23,23 +23,27 @@ CACHED_FILES = 16384
 HEAD_BYTES = 256  # room for a bulletin header
 
 
+def _index_part(part: Part, head: bytes) -> list[GriddedField] | None:
+    if is_netcdf(head):
+        return index_netcdf(part)
+    if not GRIB_START.search(head):
+        return None
+    from scatwind.io.forecast.grib import index_grib
+
+    return index_grib(part)
+
+
 @lru_cache(CACHED_FILES)
 def _index(file: Stamp) -> tuple[GriddedField, ...] | None:
     if not file.size:
         return None
     with naming(file.path, ForecastError):
         head = read_bytes(file.path, HEAD_BYTES)
-        packed = is_packed(head)
-        head = read_content(file.path).whole()[:HEAD_BYTES] if packed else head
-    if is_netcdf(head):
-        return tuple(index_netcdf(file))
-    if not GRIB_START.search(head):
-        return None
-    if packed:
-        raise ForecastError(f"{file.path}: is compressed GRIB; unpack it")
-    from scatwind.io.forecast.grib import index_grib
-
-    return tuple(index_grib(file))
+    heads = {Part(file): head}
+    if is_packed(head):
+        heads = {Part(file, number): data[:HEAD_BYTES] for number, data in enumerate(members_of(file))}
+    found = [fields for part, head in heads.items() if (fields := _index_part(part, head)) is not None]
+    return tuple(field for fields in found for field in fields) if found else None
 
 
 def index_file(path: Path) -> tuple[GriddedField, ...]:

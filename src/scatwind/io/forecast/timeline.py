@@ -1,7 +1,7 @@
 """Gridded fields in time: which run serves each time, and interpolation between times."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -17,15 +17,34 @@ from scatwind.io.forecast.fields import GriddedField, Quantity, sample_fields
 Frame = tuple[GriddedField, ...]
 
 
-def frames_of(fields: Iterable[GriddedField], *quantities: Quantity) -> list[Frame]:
-    """Join the quantities wherever a run has them all for a time, in one file or in several."""
-    found: dict[tuple[object, ...], dict[Quantity, list[GriddedField]]] = defaultdict(
-        lambda: defaultdict(list)
-    )
+def _joined(
+    fields: Iterable[GriddedField], quantities: Sequence[Quantity], key: Callable[[GriddedField], Hashable]
+) -> list[Frame]:
+    found: dict[Hashable, dict[Quantity, list[GriddedField]]] = defaultdict(lambda: defaultdict(list))
     for field in fields:
-        if field.quantity in quantities:
-            found[field.time, field.run, field.grid.step_deg][field.quantity].append(field)
+        found[field.time, field.member, key(field)][field.quantity].append(field)
     return [frame for group in found.values() for frame in zip(*(group[q] for q in quantities), strict=False)]
+
+
+def frames_of(fields: Iterable[GriddedField], *quantities: Quantity) -> list[Frame]:
+    """Join the quantities wherever a run has them all for a time, in one file or in several.
+
+    Those that find no partner of the same run and grid may take one on a staggered grid, or one whose run,
+    like their own, is only a guess. Of an ensemble, the lowest member that has all the quantities is kept.
+    """
+    wanted = [field for field in fields if field.quantity in quantities]
+    frames = _joined(wanted, quantities, lambda field: (field.run, field.grid.footprint))
+    taken = {field for frame in frames for field in frame}
+    left = sorted(
+        (field for field in wanted if field not in taken), key=lambda field: field.run, reverse=True
+    )
+    frames += _joined(left, quantities, lambda f: (f.run if f.run_is_stated else None, f.grid.step_deg))
+    lowest: dict[Hashable, tuple[int, ...]] = {}
+    return [
+        (first, *rest)
+        for first, *rest in sorted(frames, key=lambda frame: frame[0].member)
+        if lowest.setdefault((first.time, first.run, first.grid.footprint), first.member) == first.member
+    ]
 
 
 def _unbroken_spans(times: TimeArray, max_step: np.timedelta64) -> TimeArray:

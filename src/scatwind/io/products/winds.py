@@ -9,7 +9,7 @@ from scatwind.errors import InputError
 from scatwind.io.files.netcdf import decoded
 from scatwind.io.products.level2 import REQUIRED, as_level2, read_level2
 
-WANTED = (*REQUIRED, "wind_dir_confidence", "model_speed", "model_dir")
+WANTED = (*REQUIRED, "wind_dir_confidence", "model_speed", "model_dir", "wind_u_error", "wind_v_error")
 
 
 def _griddable(winds: xr.Dataset, name: str) -> xr.Dataset:
