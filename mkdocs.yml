@@ -29,6 +29,7 @@ nav:
   - How to:
       - how-to/retrieve.md
       - how-to/assimilate.md
+      - how-to/analyse.md
       - how-to/plot.md
       - how-to/grid.md
       - how-to/schedule.md

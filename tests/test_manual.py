@@ -58,3 +58,9 @@ def test_the_page_for_weather_centres(cli):
     names = run_examples("docs/how-to/assimilate.md", cli)
     assert names["table"]["count"].max() > 10
     assert all(Path(name).stat().st_size for name in ("winds.bufr", "winds.parquet", "thinned.csv"))
+
+
+def test_the_page_for_ocean_scientists(cli):
+    names = run_examples("docs/how-to/analyse.md", cli)
+    assert names["table"].wind_speed.count() >= 1 and names["by_satellite"].item() > 5
+    assert names["stored"].sizes["pass_direction"] == names["stored"].sizes["time"] == 2

@@ -3,6 +3,8 @@ from . import plot as plot
 from .conventions.version import __version__ as __version__
 from .errors import ScatwindError as ScatwindError
 from .io.bufr.writing import write_bufr as write_bufr
+from .io.products.cube import open_level3 as open_level3
+from .io.products.passes import open_level2 as open_level2
 from .io.swaths.opening import open_swath as open_swath
 from .pipeline.export.table import to_table as to_table
 from .pipeline.level2.ambiguity import remove_ambiguity as remove_ambiguity

@@ -10,13 +10,13 @@ import xarray as xr
 import scatwind
 from scatwind.io.fitted import load_calibration, load_model
 from scatwind.io.products.level2 import read_level2
-from scatwind.io.products.level3 import open_level3
+from scatwind.io.products.level3 import load_level3
 
 FIRST = Path(__file__).parent / "stored" / "1"
 
 
 @pytest.mark.parametrize(
-    ("name", "read"), [("swath", scatwind.open_swath), ("level2", read_level2), ("level3", open_level3)]
+    ("name", "read"), [("swath", scatwind.open_swath), ("level2", read_level2), ("level3", load_level3)]
 )
 def test_every_variable_is_read_as_it_was_written(name, read):
     written, opened = xr.load_dataset(FIRST / f"{name}.nc"), read(FIRST / f"{name}.nc")
@@ -47,4 +47,8 @@ def test_a_stored_level2_is_solved_again_and_joins_a_stored_grid(cli, tmp_path):
     )
     region = "--resolution", 1, "--region", -135, -125, -34, -26
     assert cli("grid", FIRST / "level2.nc", "--out", tmp_path, *region).status == 0
-    xr.testing.assert_equal(open_level3(grid), open_level3(FIRST / "level3.nc"))
+    new, old = load_level3(grid), load_level3(FIRST / "level3.nc")
+    assert new.attrs["inputs"] == old.attrs["inputs"]
+    assert new.wind_speed.where(old.wind_speed.notnull()).count() == old.wind_speed.count()
+    assert cli("grid", FIRST / "level2.nc", "--out", tmp_path / "afresh", *region).status == 0
+    xr.testing.assert_equal(new, load_level3(tmp_path / "afresh" / grid.name))

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from scatwind.cli.console import complain, say
+from scatwind.cli.grid import Period
 from scatwind.errors import ScatwindError
 
 
@@ -26,6 +27,9 @@ def export(
     superob: Annotated[
         float | None, typer.Option(metavar="KM", help="Average the winds over boxes this wide.")
     ] = None,
+    mean: Annotated[
+        Period | None, typer.Option(help="Take these means, where a folder also holds passes.")
+    ] = None,
 ) -> None:
     """Write trusted winds as a table, or add grids to a Zarr store."""
     from scatwind.pipeline.export.files import export_files
@@ -36,6 +40,6 @@ def export(
         complain(fault)
         faults.append(fault)
 
-    export_files(inputs, out, thin_km=thin, superob_km=superob, skip=skip)
+    export_files(inputs, out, thin_km=thin, superob_km=superob, mean=mean and mean.value, skip=skip)
     say(out)
     raise typer.Exit(int(bool(faults)))

@@ -9,7 +9,7 @@ import scatwind
 from scatwind.conventions.flags import Flag
 from scatwind.conventions.sphere import EARTH_RADIUS_KM, unit_vectors
 from scatwind.errors import InputError, UsageError
-from scatwind.pipeline.export.thinning import ERROR_LENGTH_KM, SHARED_ERROR
+from scatwind.retrieval.correlation import ERROR_LENGTH_KM, SHARED_ERROR
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from scatwind.errors import UsageError
 from scatwind.io.files.atomic import atomic_path
 
 FORMAT_VERSION = 1
@@ -84,7 +83,5 @@ def write_table(pieces: Iterable[pd.DataFrame], path: Path) -> None:
 
     Times are UTC. For GeoJSON the columns `lat` and `lon` place each row, and `lon` runs from −180 to 180.
     """
-    if path.suffix.lower() not in WRITERS:
-        raise UsageError(f"{path}: a table's name must end in {', '.join(WRITERS)}")
     with atomic_path(path) as hidden:
         WRITERS[path.suffix.lower()](iter(pieces), hidden)

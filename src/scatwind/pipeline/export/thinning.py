@@ -12,15 +12,12 @@ from scipy.spatial import KDTree
 from scatwind.conventions.angles import speed_and_direction, turn_deg
 from scatwind.conventions.arrays import FloatArray, IntArray
 from scatwind.conventions.sphere import EARTH_RADIUS_KM, unit_vectors
+from scatwind.retrieval.correlation import error_correlation
 
 #: Winds closer in time than this are thinned against each other, so an orbit's two ends are too.
 THINNING_WINDOW = np.timedelta64(2, "h")
 #: Winds in one box belong to different passes if this long goes by between them.
 PASS_GAP = np.timedelta64(20, "m")
-#: Errors d km apart correlate as shared + (1 − shared) exp(−d / length). This is a fit to the differences
-#: between Metop-A and Metop-B over one day's overlap, which also hold 50 minutes' change in the weather.
-SHARED_ERROR, ERROR_LENGTH_KM = 0.15, 70.0
-MEAN_OVER_RMS_DISTANCE = 0.9  # between two points of a square
 
 
 def _positions_km(table: pd.DataFrame) -> FloatArray:
@@ -72,8 +69,7 @@ def _averaged(table: pd.DataFrame, visit: IntArray) -> pd.DataFrame:
 
     x, y, z = centre = np.array([mean(axis) for axis in _positions_km(table).T])
     square_km2 = 2 * (EARTH_RADIUS_KM**2 - (centre**2).sum(0)).clip(0) * count / np.maximum(count - 1, 1)
-    near = np.exp(-MEAN_OVER_RMS_DISTANCE * np.sqrt(square_km2) / ERROR_LENGTH_KM)
-    correlation = SHARED_ERROR + (1 - SHARED_ERROR) * near
+    correlation = error_correlation(np.sqrt(square_km2))
 
     def of_mean(product: FloatArray | pd.Series, product_of_means: FloatArray) -> FloatArray:
         """A covariance of the mean wind, from each wind's own part and the part that all share."""
