@@ -94,7 +94,7 @@ def _key(heading: str) -> str:
     return "".join(filter(str.isalnum, plain))
 
 
-def _lines(data: bytes) -> Iterator[str]:
+def text_lines(data: bytes) -> Iterator[str]:
     return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors="replace")
 
 
@@ -106,7 +106,7 @@ def _find_header(data: bytes, required: Columns, optional: Columns) -> _Header:
         for heading in (name, *others)
     }
     candidates = [_Header(0, SEPARATORS[0], [], [])]
-    for number, line in enumerate(islice(_lines(data), HEADER_WITHIN_LINES), 1):
+    for number, line in enumerate(islice(text_lines(data), HEADER_WITHIN_LINES), 1):
         for separator in SEPARATORS:
             headings = next(
                 csv.reader([line[:LONGEST_HEADER].lstrip("# ")], delimiter=separator, skipinitialspace=True)
@@ -121,6 +121,8 @@ def _find_header(data: bytes, required: Columns, optional: Columns) -> _Header:
 
 
 def _require_columns(header: _Header, required: Columns) -> None:
+    if not any(header.names) and not required:
+        raise InputError("not a CSV table in UTF-8 with a header that names any column that is known")
     if missing := [name for name in required if name not in header.names]:
         if any(header.names):
             raise InputError(f"the header on line {header.line} has no column {', '.join(missing)}")
@@ -134,7 +136,7 @@ def _require_columns(header: _Header, required: Columns) -> None:
 def _rows(data: bytes, header: _Header) -> Iterator[tuple[int, list[str]]]:
     """Line numbers and values, without empty rows, comments and repeats of the header."""
     width = len(header.headings)
-    lines = islice(_lines(data), header.line, None)
+    lines = islice(text_lines(data), header.line, None)
     reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=True)
     try:
         for row in reader:
