@@ -7,6 +7,9 @@ import scatwind
 from scatwind.errors import CalibrationError
 from scatwind.io.fitted import load_calibration
 from scatwind.pipeline.calibration.fit import calibrate
+from scatwind.retrieval.calibration import Calibration
+from scatwind.retrieval.model import shipped_model
+from scatwind.retrieval.tilt import Tilt
 from scatwind.simulation.swaths import simulate
 
 INJECTED_DB = 0.3 * np.sin(np.arange(19)[:, None] / 3 + 2 * np.arange(3)) + 0.1
@@ -101,3 +104,22 @@ def test_inputs_may_be_text_or_a_single_path_and_words_have_any_case(folder):
     assert calibrate(one, model="MLE").offsets_db.shape == INJECTED_DB.shape
     with pytest.raises(scatwind.ScatwindError, match="takes swath files"):
         calibrate(biased(0, rows=5))
+
+
+def test_a_forecast_in_knots_is_refused(tmp_path):
+    swath = biased(0)
+    for name in ("background_u", "background_v"):
+        swath[name].values *= 1.944
+    swath.to_netcdf(tmp_path / "knots.nc")
+    with pytest.raises(CalibrationError, match=r"no instrument could need; .* not in knots"):
+        calibrate(tmp_path / "knots.nc")
+
+
+def test_a_tilt_that_they_are_added_to_is_not_taken_out_twice(folder):
+    tilted = Calibration(
+        ("ers-2",), None, "cmod5n", network_of=shipped_model("ers").hash, tilt=Tilt(34, -0.6, 0)
+    )
+    both, alone = (calibrate(folder / "0.nc", start=start) for start in (tilted, "none"))
+    found, expected = (scatwind.invert(biased(99, rows=60), calibration=c).alias_speed for c in (both, alone))
+    assert both.tilt == tilted.tilt
+    assert abs((found - expected)[..., 0].median("NUMROWS")).max() < 0.1  # the tilt is 0.4 m/s at the edges
