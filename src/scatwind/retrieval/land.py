@@ -13,13 +13,15 @@ import numpy as np
 from numpy import float32
 
 from scatwind.conventions.arrays import BoolArray, FloatArray, IntArray
-from scatwind.conventions.sphere import distance_km
+from scatwind.conventions.sphere import EARTH_RADIUS_KM
+from scatwind.retrieval.compiled import compiled
 from scatwind.retrieval.quality import KP_LIMIT
 from scatwind.retrieval.triplets import SIGMA0_FLOOR_DB, Triplets, moderate_db
 
 MOST_LAND = 0.4  # of a cell that still gets a wind
 MOST_NEIGHBOURING_LAND = 0.5  # beyond this a cell tells of the hinterland, and not of the shore
 REACH, WINDOW_SD = 2, 1.0  # of the regression, in cells
+SLACK = 0.6  # cells by which a neighbour may be out of place; a missing row makes it one
 #: A cell's correction reads this many rows on either side.
 HALO_ROWS = REACH + 1
 #: The stated fractions take each radar sample for a point. It has this SD along and across the track.
@@ -47,6 +49,27 @@ _ADJACENT = np.array([(-1, 0), (1, 0), (0, -1), (0, 1)])
 _NEPERS_PER_DB = float32(np.log(10) / 10)
 
 
+@compiled
+def _step(
+    lat: FloatArray, lon: FloatArray, steps: IntArray, farthest_deg: FloatArray, cells: IntArray
+) -> None:
+    """Move each of the (step, cell) flat indices by its step, if there is a cell so near on the ground."""
+    rows, width = lat.shape
+    for i in range(cells.shape[1]):
+        row, column = divmod(cells[0, i], width)
+        narrowing = np.cos(np.radians(lat[row, column]))
+        for k in range(len(steps)):
+            to_row, to_column = row + steps[k, 0], column + steps[k, 1]
+            if 0 <= to_row < rows and 0 <= to_column < width:
+                north, east = (
+                    lat[to_row, to_column] - lat[row, column],
+                    lon[to_row, to_column] - lon[row, column],
+                )
+                east = min(abs(east), 360 - abs(east)) * narrowing
+                if north * north + east * east < farthest_deg[k] ** 2:
+                    cells[k, i] = to_row * width + to_column
+
+
 class Footprints(NamedTuple):
     """Where a swath's cells lie, each (row, cell), and how much land their beams see."""
 
@@ -63,14 +86,11 @@ class Footprints(NamedTuple):
 
         Beyond the swath's edge, the nadir gap or missing rows, the cell stands in for its neighbour.
         """
-        width, lat, lon = self.lat.shape[1], self.lat.ravel(), self.lon.ravel()
-        found, column = cells + (steps @ (width, 1))[:, None], cells % width + steps[:, 1:]
-        exists = (found >= 0) & (found < lat.size) & (column >= 0) & (column < width) & (not self.unrelated)
-        apart = distance_km(
-            lat[cells], lon[cells], lat.take(found, mode="clip"), lon.take(found, mode="clip")
-        )
-        farthest = (np.hypot(*steps.T)[:, None] + 0.6) * self.spacing_km
-        return np.where(exists & (apart < farthest.astype(float32)), found, cells)
+        found = np.repeat(cells[None], len(steps), 0)
+        if not self.unrelated:
+            farthest_deg = np.degrees((np.hypot(*steps.T) + SLACK) * self.spacing_km / EARTH_RADIUS_KM)
+            _step(self.lat, self.lon, steps, farthest_deg, found)
+        return found
 
     def _stated(self, cells: IntArray) -> FloatArray:
         """The beams' fractions. `land_fraction` sets the largest, and serves where they are unknown."""

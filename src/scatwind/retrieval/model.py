@@ -10,11 +10,23 @@ import torch
 
 from scatwind.conventions.arrays import BoolArray, FloatArray
 from scatwind.retrieval import stored
+from scatwind.retrieval.compiled import compiled
 from scatwind.retrieval.model_functions import ModelFunction, model_function_from_dict
 from scatwind.retrieval.network import DensityNetwork, inference
 from scatwind.retrieval.triplets import INPUTS, Triplets, network_inputs
 
 RANGE_MARGIN = 0.02  # of an input's range: the extremes of a sample fall a little short of its true limits
+
+
+@compiled
+def _beyond(inputs: FloatArray, least: FloatArray, most: FloatArray) -> BoolArray:
+    """The cells that have any of their (input, cell) values outside that input's range."""
+    found = np.zeros(inputs.shape[1], np.bool_)
+    for k in range(len(inputs)):
+        values, low, high = inputs[k], least[k], most[k]
+        for i in range(len(found)):
+            found[i] |= (values[i] < low) | (values[i] > high)
+    return found
 
 
 class Solution(NamedTuple):
@@ -92,7 +104,7 @@ class Model:
             modes.speed,
             frame.to_compass(modes.direction),
             modes.mass,
-            np.any((inputs < least - margin) | (inputs > most + margin), axis=0),
+            _beyond(inputs, (least - margin).ravel(), (most + margin).ravel()),
         )
 
     def to_dict(self) -> dict[str, Any]:

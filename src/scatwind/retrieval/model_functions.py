@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.polynomial.polynomial import polyval
 
 from scatwind.conventions.angles import turn_deg
 from scatwind.conventions.arrays import FloatArray
@@ -116,4 +115,9 @@ def incidence_offset_db(instrument: str, function: ModelFunction, incidence_deg:
     """How far the instrument reads above the model function. CMOD7 has ASCAT's offset built in."""
     if function.name == Cmod7.name:
         return np.zeros_like(incidence_deg)
-    return polyval(incidence_deg, np.array(INSTRUMENTS[instrument].offset_db, dtype=incidence_deg.dtype))
+    *lower, highest = INSTRUMENTS[instrument].offset_db
+    offset = np.full_like(incidence_deg, highest)
+    for coefficient in reversed(lower):  # in place, which takes half the time of `polyval`
+        offset *= incidence_deg
+        offset += coefficient
+    return offset

@@ -89,15 +89,34 @@ def _invert_rows(
     }
 
 
+def _places(swath: xr.Dataset) -> Fields:
+    time, lat, lon = (swath.variables[name].values for name in _PLACE_FIELDS)
+    seconds = time.astype("datetime64[s]").astype("datetime64[ns]")
+    return {"time": np.repeat(seconds[:, None], lat.shape[1], 1), "lat": lat.copy(), "lon": compass_deg(lon)}
+
+
 def _invert_block(block: xr.Dataset, **options: Any) -> Fields:
     """A lazy swath is screened as it is computed."""
     return _invert_rows(as_swath(block), **options)
 
 
-def _places(swath: xr.Dataset) -> Fields:
-    time, lat, lon = (swath.variables[name].values for name in _PLACE_FIELDS)
-    seconds = time.astype("datetime64[s]").astype("datetime64[ns]")
-    return {"time": np.repeat(seconds[:, None], lat.shape[1], 1), "lat": lat.copy(), "lon": compass_deg(lon)}
+def _lazy_fields(swath: xr.Dataset, processor: Processor, **options: Any) -> Fields:
+    sizes = {
+        level2.CELLS: swath.sizes[CELL],
+        level2.ALIAS: level2.MAX_ALIASES,
+        level2.KERNEL: processor.model.kernels,
+    }
+    fields = map_rows(
+        partial(_invert_block, processor=processor, **options),
+        swath,
+        dim=ROW,
+        names=(*inversion.FIELDS, *CHOICE_FIELDS, *_FORECAST_FIELDS, *_GEOMETRY_FIELDS),
+        sizes=sizes,
+        halo_rows=HALO_ROWS,
+    )
+    # On their own, so that the positions can be read without inverting anything.
+    places = swath.drop_vars(swath.variables.keys() - _PLACE_FIELDS)
+    return fields | map_rows(_places, places, dim=ROW, names=_PLACE_FIELDS, sizes=sizes)
 
 
 def _attributes(swath: xr.Dataset, processor: Processor, spacing_km: float) -> dict[str, Any]:
@@ -152,21 +171,12 @@ def invert(
     """
     swath = as_swath(swath)
     processor, spacing_km = processor_for(swath, model, calibration), spacing_of(swath)
-    sizes = {
-        level2.CELLS: swath.sizes[CELL],
-        level2.ALIAS: level2.MAX_ALIASES,
-        level2.KERNEL: processor.model.kernels,
+    options: dict[str, Any] = {
+        "processor": processor,
+        "spacing_km": spacing_km,
+        "device": torch_device(device),
     }
-    compute = _invert_block if is_lazy(swath) else _invert_rows
-    fields = map_rows(
-        partial(compute, processor=processor, spacing_km=spacing_km, device=torch_device(device)),
-        swath,
-        dim=ROW,
-        names=(*inversion.FIELDS, *CHOICE_FIELDS, *_FORECAST_FIELDS, *_GEOMETRY_FIELDS),
-        sizes=sizes,
-        halo_rows=HALO_ROWS,
+    fields = (
+        _lazy_fields(swath, **options) if is_lazy(swath) else _invert_rows(swath, **options) | _places(swath)
     )
-    # On their own, so that a lazy result's positions can be read without inverting anything.
-    places = swath.drop_vars(swath.variables.keys() - _PLACE_FIELDS) if is_lazy(swath) else swath
-    fields |= map_rows(_places, places, dim=ROW, names=_PLACE_FIELDS, sizes=sizes)
     return level2.dataset(fields, _attributes(swath, processor, spacing_km))
