@@ -40,7 +40,7 @@ class Modes(NamedTuple):
 
 
 @inlined
-def _bell(half_square: float32) -> float32:
+def bell(half_square: float32) -> float32:
     """exp(-x), to 0.03% for x under 10. It levels off near 1e-28, and unlike the library's it vectorises."""
     y = min(half_square * float32(1 / 64), ONE)
     y = ONE - y * (ONE - y * (HALF - y * float32(0.16)))
@@ -81,7 +81,7 @@ def _sine(turn: float32) -> float32:
 def _von_mises(turn: float32, precision: float32) -> tuple[float32, float32, float32]:
     """A kernel of peak 1, with its first and second derivatives."""
     versine, pull = _versine(turn), precision * _sine(turn)
-    value = _bell(precision * versine)
+    value = bell(precision * versine)
     return value, -pull * value, (pull * pull - precision * (ONE - versine)) * value
 
 
@@ -90,7 +90,7 @@ def _wrapped_gaussian(turn: float32, precision: float32) -> tuple[float32, float
     value = slope = bend = ZERO
     for period in (-TWO_PI, ZERO, TWO_PI):
         pull = precision * (turn + period)
-        image = _bell(HALF * pull * (turn + period))
+        image = bell(HALF * pull * (turn + period))
         value, slope, bend = value + image, slope - pull * image, bend + (pull * pull - precision) * image
     return value, slope, bend
 
@@ -146,7 +146,7 @@ def _sample(kernels: FloatArray, wrapped: bool, density: FloatArray, heights: Fl
             else:  # the cosine of a difference, expanded: this loop is most of the work
                 x, y = _COSINES[g], _SINES[g]
                 for i in range(BLOCK):
-                    density[g, i] += peak[i] * _bell(precision[i] - x * cosine[i] - y * sine[i])
+                    density[g, i] += peak[i] * bell(precision[i] - x * cosine[i] - y * sine[i])
 
 
 @inlined
