@@ -128,6 +128,14 @@ def test_after_a_correction_every_file_is_that_of_a_tidy_run(cli, save, tmp_path
     assert_same_products(tmp_path / "l3", tmp_path / "tidy")
 
 
+def test_a_month_has_the_error_of_its_passes(run, save, out):
+    times = {0.5: "2020-01-01T05:00", 1: "2020-01-01T09:00", 2: "2020-01-02T05:00"}
+    paths = [save(f"{sd}.nc", with_errors(make_pass(node_time=time), sd, sd)) for sd, time in times.items()]
+    run(*paths, "--mean", "monthly")
+    direct = scatwind.grid(paths, 0.5, region=BOX, mean="monthly")
+    xr.testing.assert_allclose(load(out, "monthly").wind_u_error, direct.wind_u_error, atol=0.002)
+
+
 def test_with_no_kept_winds_passes_are_added_to_and_a_mean_is_refused(run, save, out):
     first = save("a.nc", make_pass(steady(3, 0)))
     second = save("b.nc", make_pass(steady(7, 0), node_lon=103, node_time=LATER))

@@ -164,6 +164,13 @@ def test_a_store_changes_whole_or_not_at_all(l3, tmp_path):
     xr.testing.assert_allclose(xr.open_zarr(store), open_level3(l3, mean="daily"))
 
 
+def test_gdal_places_a_store(l3, tmp_path):
+    store = write_zarr(open_level3(l3 / "*metopa*"), tmp_path / "winds.zarr")
+    with rasterio.open(f'ZARR:"{store}":/wind_speed:0:0:0') as raster:
+        assert raster.crs.to_epsg() == 4326 and next(raster.sample([(5, 3)])) == [600]
+    open_level3(store).to_netcdf(tmp_path / "again.nc")
+
+
 def test_another_folder_is_left_alone(l3, tmp_path):
     (tmp_path / "mine.zarr").mkdir()
     (tmp_path / "mine.zarr/notes").write_text("mine")

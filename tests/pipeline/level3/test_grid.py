@@ -12,6 +12,7 @@ from support.passes import (
     steady,
     swirl,
     swirl_curl_and_divergence,
+    with_errors,
 )
 
 import scatwind
@@ -22,6 +23,7 @@ from scatwind.conventions.sphere import distance_km, unit_vectors
 from scatwind.errors import InputError, UsageError
 from scatwind.io.products.level2 import read_level2
 from scatwind.pipeline.level3 import grid as grid_module
+from scatwind.retrieval import correlation
 from scatwind.retrieval.kinematics import stress_per_wind
 
 BOX = (85, 115, -10, 10)  # holds the default pass
@@ -175,6 +177,32 @@ def test_a_doubtful_direction_gives_only_its_speed_and_only_to_a_mean(resolution
     xr.testing.assert_equal(grid([good, doubtful], resolution), grid(good, resolution))
     only = grid(doubtful, resolution, mean="daily")
     assert (values(only.wind_speed), values(only.eastward_wind), values(only.pass_count)) == ([6], [], [0])
+
+
+@pytest.mark.parametrize(("resolution", "passes"), [(0.25, 1), (1, 1), (2, 1), (1, 4)])
+def test_the_stated_error_is_that_of_the_grid(resolution, passes):
+    """Level 2's errors are drawn with the correlations that the grid assumes."""
+    generator, base = np.random.default_rng(1), make_pass(steady(9, 0), rows=range(-12, 12))
+    lat, lon = base.lat.values.ravel(), base.lon.values.ravel()
+    near = np.exp(-distance_km(lat[:, None], lon[:, None], lat, lon) / correlation.ERROR_LENGTH_KM)
+    within = correlation.SHARED_ERROR - correlation.BETWEEN_PASSES + (1 - correlation.SHARED_ERROR) * near
+    root, ratios = np.linalg.cholesky(within), []
+    for _ in range(12):
+        common, inputs = generator.normal(0, correlation.BETWEEN_PASSES**0.5), []
+        for hour in range(passes):
+            error = 0.6 * (common + root @ generator.normal(size=lat.size)).reshape(base.lat.shape)
+            l2 = base.assign(wind_speed=base.wind_speed + error, time=base.time + np.timedelta64(hour, "h"))
+            inputs.append(with_errors(l2, 0.6, 0.8))
+        found = filled(grid(inputs, resolution, mean="daily"))
+        ratios.append(((found.eastward_wind - 9) / found.wind_u_error).values)
+    np.testing.assert_allclose(found.wind_v_error / found.wind_u_error, 0.8 / 0.6, rtol=1e-5)
+    assert np.sqrt(np.mean(np.square(ratios))) == pytest.approx(1, abs=0.12)  # 12 draws of the shared part
+
+
+def test_a_mean_has_an_error_where_only_some_passes_have_one():
+    found = filled(grid([with_errors(make_pass(), 1, 1), make_pass(node_time=LATER)], mean="daily"))
+    assert (values(found.wind_u_error), values(found.error_count)) == ([0.72], [1])
+    assert grid(make_pass()).wind_u_error.isnull().all()
 
 
 @pytest.mark.parametrize("changed", [{"dealiaser_hash": "1"}, {"calibration": "other"}])

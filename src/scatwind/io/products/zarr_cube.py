@@ -71,6 +71,8 @@ def _lay_out(folder: Path, like: xr.Dataset, slots: Collection[Slot], labels: li
     cube = cube_of(arrays, labels, lat, lon, like.attrs["resolution_deg"])
     for name in names:
         cube[name].encoding["chunks"] = (*[1] * len(labels), *map(min, CHUNK_CELLS, shape[-2:]))
+        cube[name].attrs["_CRS"] = {"wkt": cube[level3.CRS].attrs["crs_wkt"]}  # where GDAL looks in Zarr
+    cube = cube.assign_coords({dim: cube[dim].values.astype(str) for dim in OUTER if dim in cube.dims})
     has_grid = np.reshape([slot in slots for slot in _slots(cube)], shape[:-2])
     cube = cube.assign_coords({HAS_GRID: (cube["wind_speed"].dims[:-2], has_grid)})
     cube.attrs["store_version"] = STORE_VERSION
