@@ -187,6 +187,8 @@ def _from_store(store: Path, span: Span) -> xr.Dataset:
         raise InputError(f"no grid is of that time; these run from {periods.min()} to {periods.max()}")
     for variable in cube.variables.values():  # how this store is laid out must not bind another
         variable.encoding = {k: v for k, v in variable.encoding.items() if k in level3.PACKING_KEYS}
+        if "dtype" in variable.encoding:  # without the byte order, of which the NetCDF library would warn
+            variable.encoding["dtype"] = np.dtype(np.dtype(variable.encoding["dtype"]).type)
         variable.attrs.pop("_CRS", None)  # NetCDF could not hold it
     cube = cube.assign_coords({dim: cube[dim].values.astype(object) for dim in OUTER if dim in cube.dims})
     return cube.isel(time=slice(within[0], within[-1] + 1))
