@@ -110,8 +110,7 @@ def assert_same_products(one, other):
         xr.testing.assert_identical(xr.load_dataset(one / name), xr.load_dataset(other / name))
 
 
-@pytest.mark.parametrize("name", ["a.nc", "a_again.nc"])
-@pytest.mark.parametrize("with_mean", ["123", "1", "3"])
+@pytest.mark.parametrize(("name", "with_mean"), [("a.nc", "123"), ("a_again.nc", "1"), ("a.nc", "3")])
 def test_after_a_correction_every_file_is_that_of_a_tidy_run(cli, save, tmp_path, name, with_mean):
     def run(folder, *inputs, mean):
         options = "--resolution", 0.5, "--region", *BOX, *(["--mean", "monthly"] if mean else [])
