@@ -132,7 +132,7 @@ def test_a_name_that_is_reused_for_another_pass_keeps_both_products(site):
     ids=["by processor version", "by processing time", "by date"],
 )
 def test_the_newer_processing_wins_whichever_comes_first(tmp_path, names, software, modified):
-    copies = [granule(0), granule(0, seed=1).isel(row=slice(1, None))]
+    copies = [granule(0), granule(0, seed=1)]
     sites = [Site(tmp_path / name) for name in ("in order", "reversed")]
     for site, order in zip(sites, [(0, 1), (1, 0)], strict=True):
         for n in order:

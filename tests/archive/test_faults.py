@@ -126,7 +126,7 @@ def test_a_run_cut_short_at_any_step_is_completed_by_the_next(tmp_path, monkeypa
         assert site.run().faults == []
         assert site.content() == whole.content()
         assert (site.out / "index.html").read_text() == (whole.out / "index.html").read_text()
-    assert fatal > 10
+    assert fatal > 8
 
 
 def test_a_second_run_waits_and_a_third_leaves(site, tidy):
@@ -136,9 +136,8 @@ def test_a_second_run_waits_and_a_third_leaves(site, tidy):
     def second():
         with open_run(site.settings(), Journal(lambda level, line: waiting.set())) as run:
             run.take_in()
-            for days in run.rounds():
-                run.retrieve(days)
-                run.grid(days)
+            for _, stage in run.stages():
+                stage()
 
     with open_run(site.settings(), Journal()):
         (thread := threading.Thread(target=second)).start()

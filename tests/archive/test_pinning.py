@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pytest
+import xarray as xr
 from support.backscatter import sea_pass
 from support.feeds import save
 
@@ -43,7 +44,11 @@ def test_a_new_model_and_settings_wait_for_reprocessing(site, two_models):
     journal = site.run(reprocess=True, **changes)
     assert (journal.warnings, journal.faults) == ([], [])
     assert made_with(site) == {"g0.nc": (old.hash, "auto"), "g4.nc": (new.hash, "median")}
-    assert [path.name for path in site.files("level3/**/*")] == ["wind_l3_simulated_asc_3deg_20200301.nc"]
+    grids = [xr.load_dataset(path) for path in site.files("level3/**/*")]
+    assert {(l3.model_version[:8], l3.resolution_deg) for l3 in grids} == {
+        (old.hash[:8], 3),
+        (new.hash[:8], 3),
+    }
     assert site.run(**changes).products == 0
 
 

@@ -13,10 +13,12 @@ from scatwind.archive.journal import Journal
 from scatwind.archive.run import open_run
 from scatwind.archive.settings import FlowSettings
 from scatwind.config import validated
+from scatwind.conventions.level2 import NAMES
 from scatwind.simulation.swaths import simulate
 
 ROWS = 72  # so a halo is two granules
 START = "2020-03-01T01:00:00"
+NOT_TIME = NAMES - {"time"}
 HOUR_AGO = time.time() - 3600
 
 
@@ -28,6 +30,11 @@ def whole_pass(start=START, seed=0, over=(-10, -125), ascending=True, granules=6
 
 def granule(number, **options):
     return whole_pass(**options).isel(row=slice(number * ROWS, (number + 1) * ROWS))
+
+
+def piece(number, **options):
+    """One of six shorter granules, for tests in which the length of the halo plays no part."""
+    return whole_pass(granules=2, **options).isel(row=slice(number * ROWS // 3, (number + 1) * ROWS // 3))
 
 
 def settle(path, modified=HOUR_AGO):
@@ -46,6 +53,7 @@ class Site:
 
     def __init__(self, root, **settings):
         self.root, self.feed, self.out = root, root / "feed", root / "tree"
+        self.ledger = self.out / ".scatwind" / "ledger.sqlite"
         self.feed.mkdir(parents=True)
         grid = {"resolution": 2, "maps": False}
         self.values = {"input": self.feed, "out": self.out, "workers": 1, "retry_seconds": 0, "grid": grid}
@@ -63,17 +71,18 @@ class Site:
     def deliver(self, *numbers, **options):
         return [save(granule(number, **options), self.feed / f"g{number}.nc") for number in numbers]
 
-    def run(self, *, reprocess=False, heard=lambda line: None, **changes):
+    def run(self, *, reprocess=False, days=(None, None), heard=lambda line: None, **changes):
         """The stages in the flow's order, with no retries. The journal gains the `lines` that were said."""
         lines = []
         journal = Journal(lambda level, line: (lines.append(line), heard(line)))
-        with open_run(self.settings(**changes), journal, reprocess=reprocess) as run:
+        with open_run(
+            self.settings(**changes), journal, reprocess=reprocess, first_day=days[0], last_day=days[1]
+        ) as run:
             with suppress(Unfinished):
                 run.take_in()
-            for days in run.rounds():
-                for stage in (run.retrieve, run.grid):
-                    with suppress(Unfinished):
-                        stage(days)
+            for _, stage in run.stages():
+                with suppress(Unfinished):
+                    stage()
             run.finish()
         journal.lines = lines
         return journal
@@ -97,6 +106,11 @@ class Site:
 
     def written_since(self, stamps):
         return [path for path, stamp in self.stamps().items() if stamps.get(path) != stamp]
+
+    def row_times(self):
+        """Of all its Level 2."""
+        loaded = (xr.load_dataset(path, drop_variables=NOT_TIME) for path in self.files("level2/**/*.nc"))
+        return sorted(time for l2 in loaded for time in l2.time.values[:, 0].tolist())
 
     def products(self):
         """By the name of their input."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
-from scatwind.errors import OutputError, ScatwindError
+from scatwind.errors import OutputError, ScatwindError, UsageError
 
 Result = TypeVar("Result")
 
@@ -19,8 +19,8 @@ class Unfinished(ScatwindError):
     """Work is left that may succeed if it is tried again."""
 
 
-class Changed(ScatwindError):
-    """A file is no longer what it was when the run began."""
+class Unavailable(ScatwindError):
+    """A file that the work needs has changed or gone since the run began."""
 
 
 def as_text(text: object) -> str:
@@ -28,11 +28,11 @@ def as_text(text: object) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(text))
 
 
-def _is_passing(error: BaseException | None) -> bool:
+def is_passing(error: BaseException | None) -> bool:
     if isinstance(error, OSError):
         return (error.errno or 0) > 0  # libraries give a bad content no number, or a negative one
     return error is not None and (
-        isinstance(error, OutputError | MemoryError | Changed) or _is_passing(error.__cause__)
+        isinstance(error, OutputError | MemoryError | Unavailable | UsageError) or is_passing(error.__cause__)
     )
 
 
@@ -41,9 +41,9 @@ def guarded(function: Callable[..., Result], item: Any, **options: Any) -> Resul
     try:
         return function(item, **options)
     except ScatwindError as error:
-        return Fault(as_text(error), _is_passing(error))
+        return Fault(as_text(error), is_passing(error))
     except Exception as error:
-        return Fault(as_text(f"{item}: unexpected {type(error).__name__}: {error}"), _is_passing(error))
+        return Fault(as_text(f"{item}: unexpected {type(error).__name__}: {error}"), is_passing(error))
 
 
 def received(outcome: Result | Fault | ScatwindError) -> Result | Fault:

@@ -14,7 +14,7 @@ from scatwind.errors import ForecastError
 from scatwind.io import forecast, surface
 from scatwind.io.forecast.fields import Quantity
 from scatwind.io.forecast.index import index_file
-from scatwind.pipeline.level2.granules import as_time, seconds_of
+from scatwind.pipeline.level2.granules import Granule, as_time, seconds_of
 
 
 class _Kind(NamedTuple):
@@ -92,7 +92,7 @@ class Fields:
         seen = self._near.get(path)
         return [str(path), *seen.stamp] if seen else []
 
-    def serving(self, entry: Entry, start: int, stop: int) -> Used:
+    def serving(self, entry: Granule, start: int, stop: int) -> Used:
         """The files for a granule, and for its halo from `start` to `stop` if they reach that far."""
         paths: list[Path] = []
         if self._opened:

@@ -1,28 +1,76 @@
-"""Making one day's grid and map for a satellite and pass direction, and putting them in the tree."""
+"""One day's grid and map for a satellite and pass direction: planning, making and publishing it."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from scatwind.archive.index_page import THUMBNAIL_ENDING, write_thumbnail
+from scatwind.archive.contents import Contents
+from scatwind.archive.faults import Fault, as_text
+from scatwind.archive.grid_files import StoredGrids, files_of, in_month_folder, write_grid
+from scatwind.archive.index_page import write_thumbnail
 from scatwind.archive.ledger import GridRecord, Ledger
 from scatwind.archive.settings import Gridding
-from scatwind.archive.tree import LEVEL3, MAPS, Tree, naming_output
-from scatwind.io.files.netcdf import write_netcdf
+from scatwind.archive.tree import LEVEL3, naming_output
 from scatwind.io.products.level3 import pass_file_name
 from scatwind.pipeline.level3.days import grid_day
 from scatwind.pipeline.level3.mesh import make_mesh
 
 
 class GridOrder(NamedTuple):
+    """`kept` is the stored grid, with the names of its inputs that are gone: it lends their winds."""
+
     grid: GridRecord
+    name: str
     feeders: list[Path]
+    kept: tuple[Path, list[str]] | None
     settings: Gridding
     staging: Path
 
     def __str__(self) -> str:
         return f"the {self.grid.direction} grid of {self.grid.platform} on {self.grid.day}"
+
+
+def _due_grids(ledger: Ledger, since: str) -> list[GridRecord]:
+    """A grid that has lost all its winds may leave the plain name to one of another processing."""
+    for grid in ledger.grids(since=since):
+        if grid.due and grid.files and not ledger.feeders(grid):
+            for other in ledger.versions(grid):
+                ledger.put(other._replace(due=True))
+    return [grid for grid in ledger.grids(since=since) if grid.due]
+
+
+def plan_grids(
+    ledger: Ledger, contents: Contents, settings: Gridding, since: str
+) -> Iterator[GridOrder | Fault]:
+    """For the due grids from a day on. One that is better left as it is stops being due."""
+    stored, label = StoredGrids(ledger, contents), make_mesh(settings.resolution, settings.region).label
+
+    def feeders(grid: GridRecord) -> list[Path]:
+        return [contents.path(entry.product) for entry in ledger.feeders(grid) if contents.has(entry.product)]
+
+    for grid in _due_grids(ledger, since):
+        file = pass_file_name(np.datetime64(grid.day), grid.platform, grid.direction, label)
+        processings = [other.processing for other in ledger.versions(grid) if feeders(other)]
+        name = stored.name_for(in_month_folder(LEVEL3, grid.day, file), grid.processing, processings)
+        old = grid.files.partition("\n")[0]
+        lost = [record.name for record in stored.lost_inputs(old)]
+        kept = (contents.path(old), lost) if lost else None
+        order = GridOrder(grid, name, feeders(grid), kept, settings, contents.tree.staged())
+        gone = [
+            entry.product for entry in ledger.feeders(grid) if entry.made and not contents.has(entry.product)
+        ]
+        # A grid that is damaged, or has another mesh, cannot lend its winds, and may yet be restored.
+        is_stuck = (lost and name != old) or (
+            gone and not lost and contents.path(old).is_file() and not contents.has(old)
+        )
+        if settings.enabled and not is_stuck and (order.feeders or not lost):
+            yield order
+            continue
+        if settings.enabled and order.feeders:
+            yield Fault(as_text(f"{(lost or gone)[0]}: is gone, so {order} was left as it is"))
+        ledger.put(grid._replace(due=False))
 
 
 def make_grid(order: GridOrder) -> dict[str, Path]:
@@ -34,34 +82,41 @@ def make_grid(order: GridOrder) -> dict[str, Path]:
 def _write_files(order: GridOrder) -> dict[str, Path]:
     grid, settings = order.grid, order.settings
     mesh = make_mesh(settings.resolution, settings.region)
-    l3 = grid_day(order.feeders, np.datetime64(grid.day), mesh, direction=grid.direction)
+    l3 = grid_day(
+        order.feeders,
+        np.datetime64(grid.day),
+        mesh,
+        direction=grid.direction,
+        kept=order.kept,
+        mix_models=True,
+    )
     if l3 is None:
         return {}
-    name = pass_file_name(np.datetime64(grid.day), grid.platform, grid.direction, mesh.label)
-    stem = f"{grid.day[:7].replace('-', '/')}/{name.removesuffix('.nc')}"
-    staged = {f"{LEVEL3}/{stem}.nc": order.staging / "grid"}
-    write_netcdf(l3, order.staging / "grid")
+    staged = {name: order.staging / Path(name).name for name in files_of(order.name, maps=settings.maps)}
+    write_grid(l3, staged[order.name], grid.processing)
     if settings.maps:
         from scatwind.pipeline.plot import save_figure
         from scatwind.plot import plot_map
 
-        figure = plot_map(l3, region=settings.region, view="auto" if settings.region else "global")
-        picture, thumbnail = order.staging / "map.png", order.staging / "small.png"
-        save_figure(figure, picture)
+        _, picture, thumbnail = staged.values()
+        save_figure(
+            plot_map(l3, region=settings.region, view="auto" if settings.region else "global"), picture
+        )
         write_thumbnail(picture, thumbnail)
-        staged |= {f"{MAPS}/{stem}.png": picture, f"{MAPS}/{stem}{THUMBNAIL_ENDING}": thumbnail}
     return staged
 
 
-def publish_grid(ledger: Ledger, tree: Tree, grid: GridRecord, staged: dict[str, Path]) -> None:
-    """Files of an earlier resolution or region go, once those that replace them are in place."""
-    old = grid.files.splitlines()
+def publish_grid(ledger: Ledger, contents: Contents, grid: GridRecord, staged: dict[str, Path]) -> None:
+    """Files of an earlier name, resolution or region go, once those that replace them are in place."""
+    [old] = [other.files.splitlines() for other in ledger.versions(grid) if other.key == grid.key]
+    for other in ledger.versions(grid):  # one may have held these names until now
+        ledger.put(other._replace(files="\n".join(n for n in other.files.splitlines() if n not in staged)))
     ledger.put(grid._replace(files="\n".join(dict.fromkeys([*old, *staged]))))
-    ledger.mark_stale(grid.day[:7])
+    ledger.mark_changed(grid.day)
     ledger.commit()
     for name, path in staged.items():
-        tree.publish(path, name)
+        contents.publish(path, name)
     for name in set(old) - staged.keys():
-        tree.remove(name)
+        contents.remove(name)
     ledger.put(grid._replace(due=False, files="\n".join(staged)))
     ledger.commit()

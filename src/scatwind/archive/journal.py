@@ -13,14 +13,19 @@ PROGRESS_STEP = 500
 
 @dataclass
 class Journal:
-    """`pending` holds the passing faults that a later attempt may yet settle, by what they are about."""
+    """`pending` holds the passing faults that a later attempt may yet settle, by what they are about.
+
+    `task` runs a named part of a stage. `met` lists every fault as it comes up, even again.
+    """
 
     log: Log = lambda level, line: None
+    task: Callable[[str, Callable[[], None]], None] = lambda name, work: work()
     products: int = 0
     grids: int = 0
     failed: list[str] = field(default_factory=list)
     pending: dict[Hashable, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    met: list[str] = field(default_factory=list)
     _unsettled: int = 0
 
     @property
@@ -32,6 +37,10 @@ class Journal:
 
     def warn(self, line: str) -> None:
         self.warnings.append(as_text(line))
+        self.notice(line)
+
+    def notice(self, line: str) -> None:
+        """Like `warn`, for what the ledger keeps with a product."""
         self.log(WARNING, as_text(line))
 
     def progress(self, title: str, done: int, total: int) -> None:
@@ -40,6 +49,7 @@ class Journal:
 
     def fault(self, fault: Fault, key: Hashable = None) -> None:
         """A fault is told once, however often it comes up."""
+        self.met.append(fault.message)
         if fault.message not in self.failed and self.pending.get(key) != fault.message:
             self.log(ERROR, fault.message)
             if key is None or not fault.passing:

@@ -1,119 +1,50 @@
-"""An output tree's record of what it has seen and made: one SQLite file, which a crash leaves consistent.
+"""An output tree's index of what it has seen and made: one SQLite file, which a crash leaves consistent.
 
-Times are whole seconds since 1970, and days count from then too. Files' names are bytes, relative to their
-folder, because a name need not be text. Nothing is stored until `commit`.
+The products are the truth, and `recovery` enters any that the ledger lacks. Nothing is stored until `commit`.
 """
 
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from scatwind.archive.ledger_schema import (
+    ENTRY_COLUMNS,
+    FORMAT_VERSION,
+    TABLES,
+    Entry,
+    GridRecord,
+    OutputRecord,
+    Row,
+    Seen,
+    bring_up_to_date,
+)
 from scatwind.conventions.version import require_readable
 from scatwind.errors import OutputError
 from scatwind.io.files.times import SECONDS_PER_DAY
-from scatwind.pipeline.level2.granules import Granule
 
-FORMAT_VERSION = 2
-
-
-class Seen(NamedTuple):
-    """A file as it was when last read. `kind` is "input", "background" or "surface".
-
-    An input has a `digest` unless it is broken. Gridded fields are valid from `first` to `last`, and their
-    latest model run began at `run`.
-    """
-
-    kind: str
-    name: bytes
-    size: int
-    modified_ns: int
-    digest: str | None = None
-    first: int | None = None
-    last: int | None = None
-    run: int | None = None
-    fault: str | None = None
-
-    @property
-    def stamp(self) -> tuple[int, int]:
-        return self.size, self.modified_ns
-
-
-@dataclass(frozen=True, kw_only=True)
-class Entry(Granule):
-    """One input's content, whatever it is called now, and its product.
-
-    An entry is `due` until it has been checked against its neighbours and forecasts. `made` says what the
-    product was made from, and is set only once that is in place. `name` is the input's; `path` is not stored.
-    """
-
-    name: bytes
-    processed: float
-    modified_ns: int
-    due: bool = True
-    overwritten: bool = False
-    fault: str | None = None
-    product: str | None = None
-    made: str | None = None
-    winds: int = 0
-    rejected: int = 0
-    residual_sum: float = 0.0
-    with_forecast: bool = False
-
-
-class GridRecord(NamedTuple):
-    """One Level 3 file and its pictures. `day` is like "2017-02-20", and `files` has a path on each line."""
-
-    day: str
-    platform: str
-    direction: str
-    due: bool = True
-    files: str = ""
+__all__ = ["Entry", "GridRecord", "Ledger", "OutputRecord", "Seen", "Totals", "open_ledger"]
 
 
 class Totals(NamedTuple):
+    """Sums over products. Of the trusted winds, those `compared` have a forecast to differ from, in m/s."""
+
     products: int
     winds: int
     rejected: int
     residual_sum: float
     without_forecast: int
     newest: int
+    compared: int = 0
+    speed_difference_sum: float = 0.0
+    vector_difference_squares: float = 0.0
 
 
-_ENTRY = [field.name for field in fields(Entry) if field.name not in ("path", "decoded")]
-_TABLES = {
-    Seen: ("seen", Seen._fields),
-    Entry: ("entries", _ENTRY),
-    GridRecord: ("grids", GridRecord._fields),
-}
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE seen ({", ".join(Seen._fields)}, PRIMARY KEY (kind, name));
-CREATE TABLE entries ({", ".join(_ENTRY)}, PRIMARY KEY (digest));
-CREATE TABLE grids ({", ".join(GridRecord._fields)}, PRIMARY KEY (day, platform, direction));
-CREATE TABLE feeds (digest, day, platform, direction, PRIMARY KEY (day, platform, direction, digest));
-CREATE TABLE notes (key PRIMARY KEY, value);
-CREATE TABLE stale_months (month PRIMARY KEY);
-CREATE INDEX seen_by_digest ON seen (digest);
-CREATE INDEX by_stop ON entries (stop);
-CREATE INDEX by_length ON entries (stop - start);
-CREATE INDEX by_product ON entries (product);
-CREATE INDEX due_by_stop ON entries (stop) WHERE due;
-CREATE INDEX feeds_by_digest ON feeds (digest);
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
-_FROM_VERSION_1 = """
-BEGIN;
-ALTER TABLE entries ADD spacing_km;
-UPDATE entries SET spacing_km = CASE WHEN cells IN (41, 82) THEN 12.5 ELSE 25.0 END;
-PRAGMA user_version = 2;
-COMMIT;
-"""
 _DURING = "stop BETWEEN :start AND :stop + (SELECT max(stop - start) FROM entries) AND start <= :stop"
-_TOTALS = "count(*), sum(winds), sum(rejected), sum(residual_sum), sum(NOT with_forecast), max(stop)"
+_TOTALS = """count(*), sum(winds), sum(rejected), sum(residual_sum), sum(NOT with_forecast), max(stop),
+    sum(compared), sum(speed_difference_sum), sum(vector_difference_squares)"""
+_GRID = "day = ? AND platform = ? AND direction = ? AND processing = ?"
 
 
 class Ledger:
@@ -126,10 +57,10 @@ class Ledger:
     def rollback(self) -> None:
         self._database.rollback()
 
-    def put(self, row: Seen | Entry | GridRecord) -> None:
-        table, columns = _TABLES[type(row)]
-        query = f"REPLACE INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
-        self._run(query, [getattr(row, column) for column in columns])
+    def put(self, row: Row) -> None:
+        table, columns = TABLES[type(row)]
+        values = [getattr(row, column) for column in columns]
+        self._run(f"REPLACE INTO {table} VALUES ({', '.join('?' * len(columns))})", values)
 
     def note(self, key: str) -> Any:
         return next(self._run("SELECT value FROM notes WHERE key = ?", [key]), [None])[0]
@@ -137,16 +68,23 @@ class Ledger:
     def set_note(self, key: str, value: Any) -> None:
         self._run("REPLACE INTO notes VALUES (?, ?)", [key, value])
 
+    # Files
+
     def seen(self, kind: str) -> dict[bytes, Seen]:
         return {row[1]: Seen._make(row) for row in self._run("SELECT * FROM seen WHERE kind = ?", [kind])}
 
+    def forget(self, seen: Seen) -> None:
+        self._run("DELETE FROM seen WHERE kind = ? AND name = ?", seen[:2])
+
     def forget_files(self, digest: str) -> None:
-        """A file with this content will count as new."""
+        """An input with this content will count as new."""
         self._run("DELETE FROM seen WHERE digest = ?", [digest])
 
+    # Granules and their products
+
     def _entries(self, condition: str, values: Any = ()) -> Iterator[Entry]:
-        rows = self._run(f"SELECT {', '.join(_ENTRY)} FROM entries WHERE {condition}", values)
-        return (Entry(path=Path(), **dict(zip(_ENTRY, row, strict=True))) for row in rows)
+        rows = self._run(f"SELECT * FROM entries WHERE {condition}", values)
+        return (Entry(path=Path(), **dict(zip(ENTRY_COLUMNS, row, strict=True))) for row in rows)
 
     def entry(self, digest: str | None) -> Entry | None:
         return next(self._entries("digest = ?", [digest]), None)
@@ -154,8 +92,8 @@ class Ledger:
     def during(self, start: float, stop: float) -> list[Entry]:
         return list(self._entries(_DURING, {"start": start, "stop": stop}))
 
-    def holders(self, product: str) -> list[Entry]:
-        return list(self._entries("product = ?", [product]))
+    def holder(self, product: str) -> Entry | None:
+        return next(self._entries("product = ?", [product]), None)
 
     def failed(self) -> list[Entry]:
         return list(self._entries("fault IS NOT NULL"))
@@ -163,12 +101,27 @@ class Ledger:
     def newest(self, count: int) -> list[Entry]:
         return list(self._entries("made IS NOT NULL ORDER BY stop DESC, product LIMIT ?", [count]))
 
-    def products(self) -> Iterable[tuple[str, str]]:
-        """The digest and path of every product."""
-        return self._run("SELECT digest, product FROM entries WHERE made IS NOT NULL")
+    def noticed(self, count: int) -> list[Entry]:
+        """The newest products that have notices, such as a monitoring event."""
+        return list(self._entries("made IS NOT NULL AND notices != '' ORDER BY stop DESC LIMIT ?", [count]))
+
+    def products(self) -> Iterable[tuple[str, str, str]]:
+        """The digest, name and processing of every product that has not been pruned by age."""
+        return self._run(
+            "SELECT digest, product, processing FROM entries WHERE made IS NOT NULL AND NOT pruned"
+        )
+
+    def finished_before(self, stop: float) -> list[Entry]:
+        """Unpruned products that end before a time, and that no grid or other output is waiting for."""
+        waited_for = """SELECT 1 FROM feeds JOIN grids USING (day, platform, direction, processing)
+            WHERE feeds.digest = entries.digest AND grids.due
+            UNION SELECT 1 FROM changed_days
+            WHERE day BETWEEN date(start, 'unixepoch') AND date(stop, 'unixepoch')"""
+        condition = f"stop < ? AND made IS NOT NULL AND NOT pruned AND NOT due AND NOT EXISTS ({waited_for})"
+        return list(self._entries(condition, [stop]))
 
     def due(self, day: int | None = None) -> Iterator[Entry]:
-        """The due entries that end on one day, or on any, the newest first."""
+        """The due entries that end on one day, counted from 1970, or on any. The newest come first."""
         if day is None:
             return self._entries("due ORDER BY stop DESC")
         span = [day * SECONDS_PER_DAY, (day + 1) * SECONDS_PER_DAY - 1]
@@ -177,29 +130,74 @@ class Ledger:
     def mark_due(self, start: float, stop: float) -> None:
         self._run(f"UPDATE entries SET due = 1 WHERE NOT due AND {_DURING}", {"start": start, "stop": stop})
 
-    def mark_all_due(self) -> None:
-        """Also forget every fault, so that each file is tried again."""
-        self._run("UPDATE entries SET due = 1, fault = NULL")
-        self._run("UPDATE grids SET due = 1")
-        self._run("DELETE FROM seen WHERE fault IS NOT NULL")
+    def mark_redo(self, first_day: str, last_day: str) -> None:
+        """Have everything that reaches into these days made again, whatever faults it met before."""
+        days = [first_day, last_day]
+        touching = "date(stop, 'unixepoch') >= ? AND date(start, 'unixepoch') <= ?"
+        self._run(f"UPDATE entries SET due = 1, redo = 1, fault = NULL WHERE {touching}", days)
+        self._run("UPDATE grids SET due = 1 WHERE day BETWEEN ? AND ?", days)
+        self._run("REPLACE INTO changed_days SELECT day FROM grids WHERE day BETWEEN ? AND ?", days)
+        self._run("UPDATE outputs SET signature = '' WHERE fault IS NOT NULL")
 
-    def set_feeds(self, digest: str, grids: Iterable[tuple[str, str, str]]) -> None:
+    # Grids
+
+    def set_feeds(self, digest: str, grids: Iterable[tuple[str, str, str, str]]) -> None:
         """Record the grids that a product feeds. Those, and any that it fed before, become due."""
-        before = self._run("SELECT day, platform, direction FROM feeds WHERE digest = ?", [digest]).fetchall()
+        query = "SELECT day, platform, direction, processing FROM feeds WHERE digest = ?"
+        before = self._run(query, [digest]).fetchall()
         self._run("DELETE FROM feeds WHERE digest = ?", [digest])
         for key in (after := list(grids)):
-            self._run("INSERT INTO feeds VALUES (?, ?, ?, ?)", [digest, *key])
+            self._run("INSERT INTO feeds VALUES (?, ?, ?, ?, ?)", [digest, *key])
         for key in before + after:
-            self._run("INSERT INTO grids VALUES (?, ?, ?, 1, '') ON CONFLICT DO UPDATE SET due = 1", key)
+            self._run("INSERT INTO grids VALUES (?, ?, ?, ?, 1, '') ON CONFLICT DO UPDATE SET due = 1", key)
 
     def feeders(self, grid: GridRecord) -> list[Entry]:
-        fed = "SELECT digest FROM feeds WHERE day = ? AND platform = ? AND direction = ?"
-        return list(self._entries(f"digest IN ({fed}) ORDER BY product", grid[:3]))
+        fed = f"SELECT digest FROM feeds WHERE {_GRID}"
+        return list(self._entries(f"digest IN ({fed}) ORDER BY product", grid.key))
 
-    def grids(self, *, since: str = "") -> list[GridRecord]:
-        """The newest first."""
-        query = "SELECT * FROM grids WHERE day >= ? ORDER BY day DESC, platform, direction"
-        return list(map(GridRecord._make, self._run(query, [since])))
+    def grids(self, *, since: str = "", until: str = "9") -> list[GridRecord]:
+        """Of the days from one to another, the newest first."""
+        query = (
+            "SELECT * FROM grids WHERE day BETWEEN ? AND ? ORDER BY day DESC, platform, direction, processing"
+        )
+        return list(map(GridRecord._make, self._run(query, [since, until])))
+
+    def versions(self, grid: GridRecord) -> list[GridRecord]:
+        """The grids of its day, satellite and direction: one for each processing, with its own among them."""
+        return [other for other in self.grids(since=grid.day, until=grid.day) if other[:3] == grid[:3]]
+
+    # Further outputs, and pages
+
+    def outputs(self, kind: str | None = None, period: str | None = None) -> list[OutputRecord]:
+        given = {name: value for name, value in (("kind", kind), ("period", period)) if value}
+        condition = " AND ".join(f"{name} = :{name}" for name in given) or "1"
+        return list(map(OutputRecord._make, self._run(f"SELECT * FROM outputs WHERE {condition}", given)))
+
+    def drop_output(self, output: OutputRecord) -> None:
+        self._run("DELETE FROM outputs WHERE kind = ? AND period = ? AND key = ?", output[:3])
+
+    def drop_outputs_named(self, key: str) -> None:
+        self._run("DELETE FROM outputs WHERE key = ?", [key])
+
+    def mark_changed(self, day: str) -> None:
+        """The day's further outputs, and its month's page, are to be checked."""
+        self._run("REPLACE INTO changed_days VALUES (?)", [day])
+        self.mark_stale(day[:7])
+
+    def mark_all_changed(self) -> None:
+        days = (
+            "SELECT date(start, 'unixepoch') FROM entries WHERE made IS NOT NULL UNION SELECT day FROM grids"
+        )
+        self._run(f"REPLACE INTO changed_days {days}")
+
+    def mark_unchanged(self, day: str) -> None:
+        self._run("DELETE FROM changed_days WHERE day = ?", [day])
+
+    def changed_days(self, *, since: str = "") -> list[str]:
+        return [
+            day
+            for (day,) in self._run("SELECT day FROM changed_days WHERE day >= ? ORDER BY 1 DESC", [since])
+        ]
 
     def mark_stale(self, month: str) -> None:
         self._run("REPLACE INTO stale_months VALUES (?)", [month])
@@ -210,6 +208,13 @@ class Ledger:
     def stale_months(self) -> list[str]:
         """The months, like "2017-02", whose pages are out of date."""
         return [month for (month,) in self._run("SELECT month FROM stale_months")]
+
+    # Figures
+
+    def latest(self, until: float) -> dict[str, int]:
+        """The end of each platform's newest product, among those that end by a time."""
+        query = "SELECT platform, max(stop) FROM entries WHERE made IS NOT NULL AND stop <= ? GROUP BY 1"
+        return dict(self._run(query, [until]))
 
     def daily_totals(self) -> dict[tuple[str, str], Totals]:
         """By the day on which the products start and by platform, the newest day first."""
@@ -235,10 +240,11 @@ def open_ledger(path: Path, *, scratch: bool = False) -> Iterator[Ledger]:
                     stored.backup(database)
             [version] = database.execute("PRAGMA user_version").fetchone()
             require_readable(version, FORMAT_VERSION, str(path))
-            if version < FORMAT_VERSION:
-                database.executescript(_FROM_VERSION_1 if version else _SCHEMA)
+            bring_up_to_date(database, version)
             yield Ledger(database)
     except sqlite3.OperationalError as error:
         raise OutputError(f"{path}: {error}") from error
     except sqlite3.DatabaseError as error:
-        raise OutputError(f"{path}: {error}; restore it, or delete it to have all inputs redone") from error
+        raise OutputError(
+            f"{path}: {error}; delete it, and the next run rebuilds it from the products"
+        ) from error

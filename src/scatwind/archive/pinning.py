@@ -1,20 +1,45 @@
 """The models and settings that an output tree keeps, whatever becomes of the configuration or the package."""
 
+import hashlib
 import json
+from datetime import date
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
+from scatwind.archive.ledger import Ledger
 from scatwind.archive.settings import FlowSettings, Gridding
+from scatwind.archive.tree import Tree
 from scatwind.conventions.instruments import CARRIED_BY, INSTRUMENTS
 from scatwind.conventions.layout import TIME_GAP_S
-from scatwind.errors import ScatwindError
+from scatwind.errors import OutputError, ScatwindError, UsageError
 from scatwind.io.products.claims import file_digest
 from scatwind.pipeline.level2.neighbours import GROUND_SPEED_KM_S
+from scatwind.pipeline.level2.provenance import installed
 from scatwind.pipeline.level2.recipe import Recipe
 from scatwind.pipeline.level2.words import AUTO, CLASSIC_MODEL, NO_CALIBRATION, SHIPPED
 from scatwind.pipeline.level3.mesh import make_mesh
 
 ANY = "any"
+PROCESSING_LETTERS = 8
+
+
+class Reprocessing(NamedTuple):
+    """A request to make the products of some UTC days again."""
+
+    first_day: date
+    last_day: date
+
+    @classmethod
+    def asked(cls, reprocess: bool, first_day: date | None, last_day: date | None) -> Self | None:
+        if not reprocess and (first_day or last_day):
+            raise UsageError("a first or last day is for reprocessing; add --reprocess, or leave it out")
+        if first_day and last_day and first_day > last_day:
+            raise UsageError(f"the first day, {first_day}, is after the last, {last_day}")
+        return cls(first_day or date.min, last_day or date.max) if reprocess else None
+
+    @property
+    def days(self) -> tuple[str, str]:
+        return self.first_day.isoformat(), self.last_day.isoformat()
 
 
 class Pinned(NamedTuple):
@@ -34,6 +59,22 @@ class Pinned(NamedTuple):
         return Gridding(**{key: self.chosen[f"grid.{key}"] for key in Gridding.model_fields})
 
     @property
+    def processing(self) -> str:
+        """Names all that is fitted or chosen for Level 2: the tree's own copies, and what is installed.
+
+        The networks and tables that belong to the code cannot be pinned, so an upgrade may change this.
+        """
+        shaping = [self.models, self.calibrations, self.chosen["retrieval.dealias"], installed()]
+        return hashlib.sha256(json.dumps(shaping, sort_keys=True).encode()).hexdigest()[:PROCESSING_LETTERS]
+
+    def store(self, tree: Tree, ledger: Ledger) -> None:
+        """In a file and in the ledger, so that either may be lost."""
+        text = json.dumps(self._asdict())
+        tree.publish_text(text, tree.pinned.relative_to(tree.root).as_posix())
+        if ledger.note("pinned") != text:
+            ledger.set_note("pinned", text)
+
+    @property
     def reach_s(self) -> float:
         """How far apart in time two granules can be, and still matter to each other."""
         return self.halo_km / GROUND_SPEED_KM_S + TIME_GAP_S
@@ -47,6 +88,16 @@ class Pinned(NamedTuple):
             self.chosen["retrieval.dealias"],
             **options,
         )
+
+
+def stored_pinned(tree: Tree, ledger: Ledger) -> Pinned | None:
+    try:
+        text = tree.pinned.read_bytes() if tree.pinned.exists() else ledger.note("pinned")
+        return None if text is None else Pinned(**json.loads(text))
+    except (OSError, ValueError, TypeError) as error:
+        raise OutputError(
+            f"{tree.pinned}: cannot be read ({error}); delete it, as the ledger has a copy"
+        ) from error
 
 
 def _described(value: Any) -> Any:

@@ -45,6 +45,34 @@ class Gridding(Settings):
     maps: bool = True
 
 
+class Outputs(_Table):
+    bufr: bool = False
+    bufr_centre: int | None = Field(default=None, ge=0, le=65534)
+    table: Literal["none", "csv", "parquet", "geojson"] = "none"
+    thin_km: float | None = Field(default=None, gt=0)
+    superob_km: float | None = Field(default=None, gt=0)
+    means: Literal["none", "daily", "monthly"] = "none"
+
+    @pydantic.model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.thin_km and self.superob_km:
+            raise ValueError("give thin_km or superob_km, not both")
+        if (self.thin_km or self.superob_km) and self.table == "none":
+            raise ValueError("thin_km and superob_km are for tables; add table = 'csv', or remove them")
+        if self.bufr_centre is not None and "bufr" not in self.model_fields_set:
+            raise ValueError("bufr_centre is for BUFR; add bufr = true")
+        return self
+
+    def signature(self) -> str:
+        """Every day's outputs are checked when this changes."""
+        return self.model_dump_json()
+
+
+class Pruning(Settings):
+    level2_days: int | None = Field(default=None, ge=1)
+    level3_days: int | None = Field(default=None, ge=1)
+
+
 class Schedule(Settings):
     cron: str | None = None
     interval_minutes: float | None = Field(default=None, gt=0)
@@ -96,6 +124,8 @@ class FlowSettings(_Table):
     device: str = "cpu"
     retrieval: Retrieval = Retrieval()
     grid: Gridding = Gridding()
+    outputs: Outputs = Outputs()
+    prune: Pruning = Pruning()
     schedule: Schedule | None = None
     training: Training = Training()
     train: TrainSettings = Field(default_factory=dict, validate_default=True)

@@ -1,6 +1,5 @@
 """An output tree on disk. Work is written out of sight, and moved into place by the one run that holds it."""
 
-import os
 import shutil
 import uuid
 from collections.abc import Callable, Iterator
@@ -12,6 +11,9 @@ from scatwind.errors import OutputError
 from scatwind.io.files.atomic import write_text
 
 LEVEL2, LEVEL3, MAPS, MONTHS = "level2", "level3", "maps", "months"
+TABLES, STORMS = "tables", "storms"
+#: Those that hold products, in folders by date.
+FOLDERS = (LEVEL2, LEVEL3, MAPS, TABLES, STORMS)
 INDEX, STATUS = "index.html", "status.json"
 QUEUE_PATIENCE_S = 0.5  # a run that need not wait passes through the queue in far less
 
@@ -48,6 +50,10 @@ class Tree:
     def ledger(self) -> Path:
         return self.state / "ledger.sqlite"
 
+    @property
+    def pinned(self) -> Path:
+        return self.state / "pinned.json"
+
     def models(self, generation: int) -> Path:
         return self.state / "models" / str(generation)
 
@@ -72,24 +78,16 @@ class Tree:
         with _writing(path := self.root / name):
             path.unlink(missing_ok=True)
 
-    def names(self) -> set[str]:
-        """Every product and picture."""
-        found: set[str] = set()
-        for top in (LEVEL2, LEVEL3, MAPS):
-            for folder, _, files in os.walk(self.root / top, followlinks=True):
-                prefix = Path(folder).relative_to(self.root).as_posix()
-                found.update(f"{prefix}/{name}" for name in files)
-        return found
-
     def _clear_staging(self) -> None:
         shutil.rmtree(self.staged().parent, ignore_errors=True)
 
     @contextmanager
-    def held(self, say: Callable[[str], None]) -> Iterator[bool]:
+    def held(self, say: Callable[[str], None], *, must_run: bool = False) -> Iterator[bool]:
         """Wait until no other run holds the tree, and yield True.
 
         If another run is waiting already, yield False at once: that one will do the work, and runs that a
-        timer starts cannot pile up. The system drops both locks when a process dies.
+        timer starts cannot pile up. One that `must_run` waits all the same. The system drops both locks when
+        a process dies.
         """
         from filelock import FileLock, Timeout
 
@@ -98,7 +96,7 @@ class Tree:
             with _writing(self.root):
                 self.state.mkdir(parents=True, exist_ok=True)
                 try:
-                    with queue.acquire(timeout=QUEUE_PATIENCE_S):
+                    with queue.acquire(timeout=-1 if must_run else QUEUE_PATIENCE_S):
                         try:
                             stack.enter_context(tree.acquire(blocking=False))
                         except Timeout:

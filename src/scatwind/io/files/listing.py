@@ -29,11 +29,26 @@ def _is_data(name: str) -> bool:
     return not (name.startswith(_NOT_DATA_PREFIXES) or name.endswith(_NOT_DATA_SUFFIXES))
 
 
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # a link that loops, which is left for its reader to name
+        return False
+
+
 def data_files(folder: Path, *, skip: Collection[Path] = ()) -> Iterator[os.DirEntry[str] | InputError]:
+    """Like `all_files`, without notes, checksums, pictures and unfinished transfers."""
+    return (
+        found
+        for found in all_files(folder, skip=skip)
+        if isinstance(found, InputError) or _is_data(found.name)
+    )
+
+
+def all_files(folder: Path, *, skip: Collection[Path] = ()) -> Iterator[os.DirEntry[str] | InputError]:
     """The files at any depth, in no order, and a fault for each folder that cannot be listed.
 
-    Hidden files, notes, checksums, unfinished transfers and the folders in `skip` are passed over.
-    Links are followed, and each folder is listed once.
+    Hidden files and the folders in `skip` are passed over. Links are followed; each folder is listed once.
     """
     waiting, seen = [str(folder)], {os.path.realpath(path) for path in skip} - {os.path.realpath(folder)}
     while waiting:
@@ -46,9 +61,9 @@ def data_files(folder: Path, *, skip: Collection[Path] = ()) -> Iterator[os.DirE
                 for entry in entries:
                     if entry.name.startswith("."):
                         continue
-                    if entry.is_dir():
+                    if _is_folder(entry):
                         folders.append(entry)
-                    elif _is_data(entry.name):
+                    else:
                         yield entry
         except OSError as error:
             yield InputError(f"{current}: cannot be listed: {error.strerror}")

@@ -1,11 +1,11 @@
-"""One granule's Level 2, de-aliased with a halo of its neighbours' rows."""
+"""One granule's Level 2. Each step sees a halo of its neighbours' rows, so that granules leave no seam."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -16,11 +16,10 @@ from scatwind.dealias import HALO_KM
 from scatwind.errors import ScatwindError
 from scatwind.io.files.listing import name_as_text
 from scatwind.io.forecast import open_forecast
-from scatwind.io.products.packed import layout_arrays
 from scatwind.io.surface import open_surface
 from scatwind.pipeline.level2.ambiguity import halo_rows, remove_ambiguity
-from scatwind.pipeline.level2.granules import Granule, as_time
-from scatwind.pipeline.level2.inversion import invert
+from scatwind.pipeline.level2.granules import Granule, as_time, row_dimension, row_times
+from scatwind.pipeline.level2.inversion import HALO_ROWS, invert
 from scatwind.pipeline.level2.neighbours import Job
 from scatwind.pipeline.level2.recipe import Recipe
 
@@ -28,52 +27,124 @@ LOG = logging.getLogger(__name__)
 
 #: Granules kept inverted: a halo's worth of the shortest, on both sides.
 CACHED_PARTS = 20
+BEFORE, AFTER = -1, 1
+
+#: Picks rows by their times.
+Pick = Callable[[np.ndarray], slice]
+#: Gives the rows of a neighbour that are picked, or None if it cannot lend any.
+Lend = Callable[[Granule, Pick], xr.Dataset | None]
 
 
-def _invert(granule: Granule, recipe: Recipe, rows: slice) -> xr.Dataset:
-    dataset = granule.load()
-    if granule.inverted:
-        return dataset.isel({level2.ROWS: rows})
-    swath = dataset if rows == slice(None) else dataset.isel({ROW: rows})
-    return invert(swath, recipe.model, recipe.calibration, device=recipe.device)
+class Widened(NamedTuple):
+    """A granule's rows, which are `own`, between those of the `lenders`."""
+
+    whole: xr.Dataset
+    own: slice
+    lenders: list[Granule]
 
 
-@lru_cache(maxsize=CACHED_PARTS)
-def _cached(granule: Granule, recipe: Recipe) -> xr.Dataset:
-    return _invert(granule, recipe, slice(None))
-
-
-def _is_short(granule: Granule) -> bool:
-    """A short granule is inverted whole and kept, as several neighbours will need it."""
-    return granule.rows * granule.spacing_km <= HALO_KM
-
-
-def _own_cells(granule: Granule, recipe: Recipe) -> xr.Dataset:
-    return _cached(granule, recipe) if _is_short(granule) else _invert(granule, recipe, slice(None))
-
-
-def _rows_beyond(times: np.ndarray, edge: int, sense: int, count: int) -> slice:
-    """At most `count` rows next to the time `edge`: later ones if `sense` is 1, and earlier ones if -1."""
+def _rows_beyond(times: np.ndarray, *, edge: int, sense: int, count: int) -> slice:
+    """At most `count` rows next to the time `edge`, on one side of it."""
     beyond = np.flatnonzero(sense * (times.astype("datetime64[s]") - as_time(edge)) > np.timedelta64(0, "s"))
     rows = beyond[::sense][:count]
     return slice(int(rows.min()), int(rows.max()) + 1) if rows.size else slice(0, 0)
 
 
-def _lent_cells(granule: Granule, recipe: Recipe, edge: int, sense: int, count: int) -> xr.Dataset:
-    if _is_short(granule):
-        cells = _own_cells(granule, recipe)
-        return cells.isel({level2.ROWS: _rows_beyond(level2.row_times(cells), edge, sense, count)})
-    dataset = granule.load()
-    times = level2.row_times(dataset) if granule.inverted else dataset["time"].values
-    return _invert(granule, recipe, _rows_beyond(times, edge, sense, count))
-
-
-def _can_join(part: xr.Dataset, cells: xr.Dataset) -> bool:
+def _can_join(part: xr.Dataset, own: xr.Dataset) -> bool:
     return (
-        part.sizes[level2.ROWS] > 0
-        and part.attrs["model_hash"] == cells.attrs["model_hash"]
-        and cells.variables.keys() <= part.variables.keys()
+        part.sizes[row_dimension(part)] > 0
+        and part.attrs.get("model_hash") == own.attrs.get("model_hash")
+        and _by_row(own).keys() <= part.variables.keys()
     )
+
+
+def _by_row(dataset: xr.Dataset) -> dict[Any, xr.Variable]:
+    dim = row_dimension(dataset)
+    return {name: variable for name, variable in dataset.variables.items() if dim in variable.dims}
+
+
+def _halo(
+    job: Job, sense: int, own: xr.Dataset, count: int, lend: Lend
+) -> Iterator[tuple[Granule, xr.Dataset]]:
+    """The neighbours' rows on one side, nearest first, as far as they can be had."""
+    last = job.granule
+    with suppress(ScatwindError):  # a neighbour's fault is reported with its own product
+        for granule in job.after if sense == AFTER else job.before:
+            edge = last.stop if sense == AFTER else last.start
+            part = lend(granule, partial(_rows_beyond, edge=edge, sense=sense, count=count))
+            if part is None or not _can_join(part, own):
+                return
+            yield granule, part
+            last, count = granule, count - part.sizes[row_dimension(part)]
+            if count <= 0:
+                return
+
+
+def _widened(job: Job, own: xr.Dataset, count: int, lend: Lend) -> Widened:
+    """A swath or Level 2, with up to `count` rows of its neighbours on each side."""
+    before, after = (dict(_halo(job, sense, own, count, lend)) for sense in (BEFORE, AFTER))
+    dim, parts = row_dimension(own), [*reversed(before.values()), own, *after.values()]
+    first = sum(part.sizes[dim] for part in before.values())
+    rows = slice(first, first + own.sizes[dim])
+    if len(parts) == 1:
+        return Widened(own, rows, [])
+    joined = {name: xr.Variable.concat([p.variables[name] for p in parts], dim) for name in _by_row(own)}
+    whole = xr.Dataset({**own.variables, **joined}, attrs=own.attrs).set_coords(list(own.coords))
+    return Widened(whole, rows, [*reversed(before), *after])
+
+
+def _only(cells: xr.Dataset, rows: slice) -> xr.Dataset:
+    cut = cells.isel({level2.ROWS: rows})
+    return cut.assign_attrs(level2.time_attributes(level2.row_times(cut)))
+
+
+def _backscatter(granule: Granule, pick: Pick) -> xr.Dataset | None:
+    if granule.inverted:
+        return None
+    swath = granule.load()
+    return swath.isel({ROW: pick(row_times(swath))})
+
+
+def _invert(job: Job, recipe: Recipe, pick: Pick = lambda times: slice(0, len(times))) -> xr.Dataset:
+    """The land's echo is taken out of a coastal cell with the help of the rows around it."""
+    dataset = job.granule.load()
+    rows = pick(row_times(dataset))
+    if job.granule.inverted:
+        return _only(dataset, rows)
+    swath, own, _ = _widened(job, dataset, HALO_ROWS, _backscatter)
+    start, stop = own.start + rows.start, own.start + rows.stop
+    first = max(start - HALO_ROWS, 0)
+    needed = swath.isel({ROW: slice(first, stop + HALO_ROWS)})
+    cells = invert(needed, recipe.model, recipe.calibration, device=recipe.device)
+    return _only(cells, slice(start - first, stop - first))
+
+
+_inverted_once = lru_cache(maxsize=CACHED_PARTS)(_invert)
+
+
+@lru_cache(maxsize=CACHED_PARTS)
+def _coastal_ends(granule: Granule) -> tuple[bool, bool]:
+    fraction = granule.load()["land_fraction"].values
+    coastal = (fraction > 0) & (fraction < 1)
+    return bool(coastal[:HALO_ROWS].any()), bool(coastal[-HALO_ROWS:].any())
+
+
+def _to_invert(job: Job, granule: Granule) -> Job:
+    """One of a job's granules, with only the neighbours that its inversion needs, so that it is shared."""
+    if granule.inverted:
+        return Job(granule)
+    chain = (*job.before[::-1], job.granule, *job.after)
+    at, (first, last) = chain.index(granule), _coastal_ends(granule)
+    return Job(granule, chain[max(at - 1, 0) : at] if first else (), chain[at + 1 : at + 2] if last else ())
+
+
+def _is_short(granule: Granule) -> bool:
+    """A short granule is inverted whole and kept, as several neighbours will need it."""
+    return not granule.inverted and granule.rows * granule.spacing_km <= HALO_KM
+
+
+def _cells(job: Job, granule: Granule, recipe: Recipe) -> xr.Dataset:
+    return (_inverted_once if _is_short(granule) else _invert)(_to_invert(job, granule), recipe)
 
 
 def _span(cells: xr.Dataset) -> tuple[np.datetime64, np.datetime64]:
@@ -81,31 +152,18 @@ def _span(cells: xr.Dataset) -> tuple[np.datetime64, np.datetime64]:
     return np.fmin.reduce(times), np.fmax.reduce(times)
 
 
-def _halo(
-    job: Job, sense: int, cells: xr.Dataset, recipe: Recipe, fields: Sequence[Any]
-) -> Iterator[tuple[Granule, xr.Dataset]]:
-    """The neighbours' rows on one side, nearest first, as far as they can be had and `fields` cover them."""
-    last, count = job.granule, halo_rows(cells)
-    with suppress(ScatwindError):  # a neighbour's fault is reported with its own product
-        for granule in job.after if sense > 0 else job.before:
-            part = _lent_cells(granule, recipe, last.stop if sense > 0 else last.start, sense, count)
-            if not _can_join(part, cells) or not all(source.files_for(*_span(part)) for source in fields):
-                return
-            yield granule, part
-            last, count = granule, count - part.sizes[level2.ROWS]
-            if count <= 0:
-                return
-
-
-def _joined(parts: Sequence[xr.Dataset], like: xr.Dataset) -> xr.Dataset:
-    if len(parts) == 1:
-        return like
-    each = [layout_arrays(part) for part in parts]
-    arrays = {
-        name: np.concatenate([part[name] for part in each], level2.dims_and_dtype(name)[0].index(level2.ROWS))
-        for name in layout_arrays(like)
-    }
-    return level2.dataset(arrays, like.attrs)
+def _lent_cells(
+    job: Job, recipe: Recipe, fields: Sequence[Any], granule: Granule, pick: Pick
+) -> xr.Dataset | None:
+    """None if a forecast or analysis among `fields` does not reach them."""
+    if _is_short(granule):
+        cells = _cells(job, granule, recipe)
+        part = cells.isel({level2.ROWS: pick(level2.row_times(cells))})
+    else:
+        part = _invert(_to_invert(job, granule), recipe, pick)
+    return (
+        part if part.sizes[level2.ROWS] and all(field.files_for(*_span(part)) for field in fields) else None
+    )
 
 
 def _listed(paths: Sequence[Path]) -> str:
@@ -118,13 +176,11 @@ def _with_winds(job: Job, cells: xr.Dataset, recipe: Recipe) -> xr.Dataset:
         fields["background"] = open_forecast(recipe.background)
     if recipe.surface:
         fields["surface"] = open_surface(recipe.surface)
-    before, after = (dict(_halo(job, sense, cells, recipe, list(fields.values()))) for sense in (-1, 1))
-    whole = _joined([*reversed(before.values()), cells, *after.values()], cells)
-    first = sum(part.sizes[level2.ROWS] for part in before.values())
+    lend = partial(_lent_cells, job, recipe, list(fields.values()))
+    whole, own, lenders = _widened(job, cells, halo_rows(cells), lend)
     winds = remove_ambiguity(whole, dealias=str(recipe.dealias), device=recipe.device, **fields)
     attrs = {f"{name}_files": _listed(source.files_for(*_span(whole))) for name, source in fields.items()}
-    attrs["halo_files"] = _listed([granule.path for granule in (*reversed(before), *after)])
-    return winds.isel({level2.ROWS: slice(first, first + cells.sizes[level2.ROWS])}).assign_attrs(attrs)
+    return _only(winds, own).assign_attrs(attrs, halo_files=_listed([granule.path for granule in lenders]))
 
 
 def make(job: Job, recipe: Recipe) -> xr.Dataset:
@@ -133,7 +189,7 @@ def make(job: Job, recipe: Recipe) -> xr.Dataset:
     LOG.info("%s: retrieving %d rows", granule.path, granule.rows)
     attrs = {"source_files": name_as_text(granule.path), "source_sha256": granule.digest}
     try:
-        cells = _own_cells(granule, recipe)
+        cells = _cells(job, granule, recipe)
         if not granule.inverted:
             attrs |= recipe.attributes()
         elif cells.attrs.get("source_sha256") == granule.digest:  # a product that stands in for its input

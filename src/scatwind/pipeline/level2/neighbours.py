@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from scatwind.pipeline.level2.granules import Granule
 
 GROUND_SPEED_KM_S = 25 / 3.75
 SWATH_WIDTH_KM = 1800.0  # the first known position may be anywhere in its row
+
+Some = TypeVar("Some", bound=Granule)
 
 
 class Job(NamedTuple):
@@ -30,6 +32,12 @@ class Job(NamedTuple):
     def neighbours(self) -> tuple[Granule, ...]:
         return *self.before[::-1], *self.after
 
+    def span(self, reach_s: int) -> tuple[int, int]:
+        """From the start of its halo to the end, which is no further than `reach_s` from its own rows."""
+        own = self.granule
+        first, last = (self.before or [own])[-1], (self.after or [own])[-1]
+        return max(first.start, own.start - reach_s), min(last.stop, own.stop + reach_s)
+
 
 def apart_km(a: Granule, b: Granule) -> float:
     """How much farther apart two granules start than the satellite flew between their starts."""
@@ -37,15 +45,15 @@ def apart_km(a: Granule, b: Granule) -> float:
     return float(km) - GROUND_SPEED_KM_S * abs(a.start - b.start)
 
 
-class Series:
+class Series(Generic[Some]):
     """The granules of one satellite and spacing, searchable by time."""
 
-    def __init__(self, granules: Iterable[Granule]) -> None:
+    def __init__(self, granules: Iterable[Some]) -> None:
         self.granules = sorted(granules, key=lambda granule: granule.start)
         self._starts = [granule.start for granule in self.granules]
         self._reached = list(accumulate((granule.stop for granule in self.granules), max))
 
-    def during(self, start: float, stop: float) -> list[Granule]:
+    def during(self, start: float, stop: float) -> list[Some]:
         near = self.granules[bisect_left(self._reached, start) : bisect_right(self._starts, stop)]
         return [granule for granule in near if granule.stop >= start]
 
@@ -60,7 +68,7 @@ class Series:
         self, granule: Granule, edge: Callable[[Granule], int], sense: int, halo_s: float
     ) -> Iterator[Granule]:
         """Step from granule to granule until the halo is full. `edge` grows in the `sense` of the walk."""
-        last = granule
+        last: Granule = granule
         while edge(last) - edge(granule) < halo_s - TIME_GAP_S:
             touching = self.during(*sorted([sense * (edge(last) + 1), sense * (edge(last) + TIME_GAP_S)]))
             if len(touching) > 1:
@@ -73,7 +81,7 @@ class Series:
             yield last
 
 
-def by_series(granules: Iterable[Granule]) -> list[Series]:
+def by_series(granules: Iterable[Some]) -> list[Series[Some]]:
     groups = defaultdict(list)
     for granule in granules:
         groups[granule.series].append(granule)
