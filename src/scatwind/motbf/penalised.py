@@ -8,13 +8,12 @@ after each step.
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky
-from scipy.linalg.lapack import dtrtri
 
 from scatwind.motbf.basis import Basis, Family
 from scatwind.motbf.fitted_tables import FittedTables
 from scatwind.motbf.knots import graded_breaks
 from scatwind.motbf.observations import Observations
+from scatwind.motbf.serial import inverse_root
 from scatwind.motbf.smoothing import Penalty
 from scatwind.motbf.tensor import Array, gram, outer, transform
 
@@ -31,6 +30,7 @@ _NODES_PER_PIECE = 4  # counting on this grid adds 1/96 of a piece squared to th
 _LOWEST_LOGIT = -300.0  # products of two coefficients stay above the smallest float
 _TOLERANCE = 0.01  # of the log-likelihood, for each parameter; chance moves it by about 0.5
 _PINNED = 1e-3  # information, as a share of the penalty's precision
+_STALE = 0.03  # root mean square change of the log density at the points
 _MAX_ITERATIONS = 100
 _MAX_HALVINGS = 30
 
@@ -71,10 +71,9 @@ def _solve(information: Array, precision: Array, gradient: Array) -> tuple[Array
     step = variances * gradient
     free = np.flatnonzero(information.diagonal() > _PINNED * precision)
     if len(free):
-        system = information[np.ix_(free, free)] + np.diag(precision[free])
-        factor = cholesky(system, lower=True)
-        step[free] = cho_solve((factor, True), gradient[free])
-        variances[free] = np.square(dtrtri(factor, lower=True)[0]).sum(axis=0)
+        root = inverse_root(information[np.ix_(free, free)] + np.diag(precision[free]))
+        step[free] = np.einsum("ij,i", root, np.einsum("ij,j", root, gradient[free]))
+        variances[free] = np.square(root).sum(axis=0)
     return step, variances
 
 
@@ -96,6 +95,7 @@ class _Problem:
 
     def __init__(self, data: Observations, bases: tuple[Basis, ...], *, conditional: bool) -> None:
         self.bases = bases
+        self._known: tuple[Array, Array] | None = None  # a density, and the information there
         self.histogram = data.histogram([basis.nodes(_NODES_PER_PIECE) for basis in bases])
         self.designs = self.histogram.designs(bases, conditional=conditional)
         children = 1 if conditional else len(bases)
@@ -115,7 +115,9 @@ class _Problem:
 
     def scoring_step(self, logits: Array, precision: Array) -> tuple[Array, Array, float]:
         """The next logits, their posterior variances, and the rise of the penalised log-likelihood."""
-        score, information = self._derivatives(self.coefficients(logits))
+        table = self.coefficients(logits)
+        density = transform(table, self.designs)
+        score, information = self._score(table, density), self._information(table, density)
         step, variances = _solve(information, precision, score - precision * logits)
         start = self._objective(logits, precision)
         for _ in range(_MAX_HALVINGS):
@@ -138,11 +140,17 @@ class _Problem:
         fit = self.histogram.log_likelihood(self.coefficients(logits), self.designs)
         return fit - float(precision @ logits**2) / 2
 
-    def _derivatives(self, table: Array) -> tuple[Array, Array]:
-        """The score and the Fisher information of the logits."""
-        density = transform(table, self.designs)
+    def _score(self, table: Array, density: Array) -> Array:
         score = self._claims(table, density)
         score -= table * score.sum(axis=self.summed)
+        return transform(score, [modes.T for modes in self.penalty.modes]).ravel()
+
+    def _information(self, table: Array, density: Array) -> Array:
+        """The Fisher information of the logits. As most of a step's cost, it is kept until stale."""
+        if self._known is not None:
+            counts = self.histogram.counts
+            if np.sum(counts * np.log(density / self._known[0]) ** 2) < _STALE**2 * counts.sum():
+                return self._known[1]
 
         # The softmax's Jacobian is diag(w) − w wᵀ within each group of coefficients that sums to one.
         groups = table.reshape(-1, table.sum(axis=self.summed).size)
@@ -152,7 +160,6 @@ class _Problem:
         information *= groups[..., None, None]
         information -= groups[..., None, None] * information.sum(axis=0)
 
-        to_modes = [modes.T for modes in self.penalty.modes]
-        return transform(score, to_modes).ravel(), transform(information, to_modes * 2).reshape(
-            table.size, -1
-        )
+        information = transform(information, [modes.T for modes in self.penalty.modes] * 2)
+        self._known = density, information.reshape(table.size, -1)
+        return self._known[1]

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from scatwind.motbf.serial import product
+
 Array = NDArray[np.float64]
 
 
@@ -53,7 +55,7 @@ def _sum_axes(stack: Array, layer: Any, terms: Sequence[Terms], outputs: int) ->
 def transform(table: Array, matrices: Sequence[Array]) -> Array:
     """Multiply each axis of the table by its matrix, of shape (new size, old size)."""
     for matrix in matrices:
-        table = table.reshape(matrix.shape[1], -1).T @ matrix.T
+        table = product(table.reshape(matrix.shape[1], -1).T, matrix.T)
     return table.reshape([len(matrix) for matrix in matrices])
 
 
