@@ -129,3 +129,15 @@ def test_fractional_weights_pick_out_one_class(rng):
     x = np.concatenate([rng.normal(0, 1, 3000), rng.normal(3, 1, 3000)])
     density = motbf.fit(x, weights=1 / (1 + np.exp(4.5 - 3 * x)))
     assert (density.mean(), density.std()) == pytest.approx((3, 1), abs=0.06)  # 3 standard errors
+
+
+def test_conditioning_a_joint_divides_it_by_its_marginal(rng):
+    joint = motbf.fit_joint(rng.normal(size=(500, 3)).cumsum(axis=1), pieces=(3, 3, 3))
+    x = np.linspace(-2, 2, 5)
+    assert_allclose(
+        joint.condition({2: 1, 0: 0.5}).pdf(x), joint.pdf((0.5, x, 1)) / joint.marginal(0, 2).pdf((0.5, 1))
+    )
+    assert_allclose(joint.condition({1: 1}).pdf((x, 0)), joint.pdf((x, 1, 0)) / joint.marginal(1).pdf(1))
+    for known in ({0: 99}, {0: np.nan}, {}, {3: 0}, {0: 0, 1: 0, 2: 0}, {0: x}):
+        with pytest.raises(motbf.FitError, match=r"impossible|one value each"):
+            joint.condition(known)

@@ -1,7 +1,7 @@
-"""Densities as mixtures of truncated basis functions (MoTBFs), with NumPy and SciPy only.
+"""Densities as mixtures of truncated basis functions (MoTBFs), and Bayesian networks of them.
 
->>> density = fit_conditional(x, given, support=(a, b))
->>> density.pdf(x, given)
+The package uses NumPy and SciPy only, and knows nothing of wind. `fit`, `fit_joint` and `fit_conditional` fit
+one density; `fit_network` learns a network from a table.
 
 The least-squares and splitting methods follow Pérez-Bernabé, Salmerón and Langseth (ECSQARU 2015).
 """
@@ -38,7 +38,25 @@ __all__ = [
 
 
 def from_dict(stored: Mapping[str, Any]) -> Any:
-    """Rebuild a density of any kind from its `to_dict`."""
+    """Rebuild a density, mass or network of any kind.
+
+    Parameters
+    ----------
+    stored
+        The result of its `to_dict`, from this release or an earlier one.
+
+    Raises
+    ------
+    FitError
+        If it is damaged, or from a later release.
+
+    Examples
+    --------
+    >>> import json
+    >>> text = json.dumps(fit(["calm"] * 6 + ["gale"] * 2).to_dict())
+    >>> float(from_dict(json.loads(text)).pmf("gale"))
+    0.25
+    """
     for density in (Density, JointDensity, ConditionalDensity, Mass, Network):
         if stored.get("kind") == density.kind:
             return density.from_dict(stored)

@@ -14,7 +14,17 @@ Seed = np.random.Generator | int | None
 
 @dataclass(frozen=True, eq=False)
 class Density(Mixture):
-    """f(x) = Σ w_i b_i(x), where each b_i has unit mass and the w_i sum to one. NaN in gives NaN out."""
+    """f(x) = Σ w_i b_i(x), where each b_i has unit mass and the w_i sum to one. NaN in gives NaN out.
+
+    It comes from `fit`. The methods are named as in `scipy.stats`, and take arrays in the unit of the points.
+
+    Examples
+    --------
+    >>> from scatwind.motbf import fit
+    >>> density = fit(np.random.default_rng(0).normal(10, 2, 5000))
+    >>> density.ppf([0.16, 0.5, 0.84]).round()
+    array([ 8., 10., 12.])
+    """
 
     kind = "univariate"
 
@@ -24,12 +34,15 @@ class Density(Mixture):
         return self.bases[0].support
 
     def pdf(self, x: ArrayLike) -> Array:
+        """The density, per unit of x. It is zero outside the support."""
         return evaluate(self.coefficients, [self.bases[0].densities(x)])
 
     def logpdf(self, x: ArrayLike) -> Array:
+        """The natural logarithm of `pdf`."""
         return log(self.pdf(x))
 
     def cdf(self, x: ArrayLike) -> Array:
+        """The probability of x or less."""
         return self._probability([x], [])
 
     def sf(self, x: ArrayLike) -> Array:
@@ -41,6 +54,7 @@ class Density(Mixture):
         return self._quantile(q, [])
 
     def sample(self, size: int | tuple[int, ...], *, rng: Seed = None) -> Array:
+        """An array of draws of shape `size`. `rng` is a seed or a generator."""
         return self.ppf(np.random.default_rng(rng).random(size))
 
     def moment(self, order: int) -> float:
@@ -48,12 +62,15 @@ class Density(Mixture):
         return float(self._moment(order, []))
 
     def mean(self) -> float:
+        """The expected value."""
         return self.moment(1)
 
     def var(self) -> float:
+        """The variance."""
         return float(self._variance([]))
 
     def std(self) -> float:
+        """The standard deviation."""
         return self.var() ** 0.5
 
 
@@ -67,6 +84,13 @@ class ConditionalDensity(Mixture):
     With one parent, `given` is an array. With two, it is a tuple of two arrays, or one array whose last axis
     has length 2. Parents broadcast against each other and against x. A single parent that was fitted as a
     column, of shape (N, 1), may be given as a column again.
+
+    Examples
+    --------
+    >>> from scatwind.motbf import fit_conditional
+    >>> z, noise = np.random.default_rng(0).normal(size=(2, 2000))
+    >>> fit_conditional(z + noise, z).cdf(1.0, given=[0.0, 1.0]).round(1)
+    array([0.8, 0.5])
     """
 
     fitted_on_column: bool = field(default=False, repr=False)
@@ -85,12 +109,15 @@ class ConditionalDensity(Mixture):
         return tuple(basis.support for basis in self.bases[1:])
 
     def pdf(self, x: ArrayLike, given: Any) -> Array:
+        """The density, per unit of x. It is zero outside the support."""
         return evaluate(self.coefficients, [self.bases[0].densities(x), *self._shares(self._parents(given))])
 
     def logpdf(self, x: ArrayLike, given: Any) -> Array:
+        """The natural logarithm of `pdf`."""
         return log(self.pdf(x, given))
 
     def cdf(self, x: ArrayLike, given: Any) -> Array:
+        """The probability of x or less."""
         return self._probability([x], self._shares(self._parents(given)))
 
     def sf(self, x: ArrayLike, given: Any) -> Array:
@@ -113,12 +140,15 @@ class ConditionalDensity(Mixture):
         return self._moment(order, self._parents(given))
 
     def mean(self, given: Any) -> Array:
+        """The expected value."""
         return self.moment(1, given)
 
     def var(self, given: Any) -> Array:
+        """The variance."""
         return self._variance(self._parents(given))
 
     def std(self, given: Any) -> Array:
+        """The standard deviation."""
         return np.sqrt(self.var(given))
 
     def at(self, given: Any) -> Density:

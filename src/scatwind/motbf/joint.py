@@ -1,6 +1,6 @@
 """The density of two or three variables together."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,14 @@ class JointDensity(Mixture):
     """f(x, y) = Σ W_ij b_i(x) c_j(y), where each function has unit mass and W sums to one.
 
     `points` is an array with the variables on its last axis, or a tuple of arrays that broadcast.
+
+    Examples
+    --------
+    >>> from scatwind.motbf import fit_joint
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 2000))
+    >>> joint = fit_joint((x, x + noise), pieces=(10, 10))
+    >>> round(joint.marginal(1).var()), round(joint.condition({0: 1.0}).mean())
+    (2, 1)
     """
 
     kind = "joint"
@@ -28,11 +36,13 @@ class JointDensity(Mixture):
         return tuple(basis.support for basis in self.bases)
 
     def pdf(self, points: Any) -> Array:
+        """The density, per unit of each variable. It is zero outside the support."""
         variables = columns(points, len(self.bases), "points")
         terms = [basis.densities(values) for basis, values in zip(self.bases, variables, strict=True)]
         return evaluate(self.coefficients, terms)
 
     def logpdf(self, points: Any) -> Array:
+        """The natural logarithm of `pdf`."""
         return log(self.pdf(points))
 
     def cdf(self, points: Any) -> Array:
@@ -47,6 +57,22 @@ class JointDensity(Mixture):
         others = tuple(range(len(axes), len(every)))
         table = np.moveaxis(self.coefficients, axes, range(len(axes))).sum(axis=others)
         return (Density if len(axes) == 1 else JointDensity)(tuple(self.bases[axis] for axis in axes), table)
+
+    def condition(self, known: Mapping[int, float]) -> "Density | JointDensity":
+        """The density of the other variables, given one value for each of some that are numbered from 0."""
+        every = range(len(self.bases))
+        if not known or not set(known) < set(every) or any(map(np.ndim, known.values())):
+            raise FitError(
+                f"give one value each for some, not all, of the variables {list(every)}, not {known}"
+            )
+        table = self.coefficients
+        for axis in sorted(known, reverse=True):
+            basis = self.bases[axis]
+            table = np.tensordot(table, basis.densities([known[axis]]).matrix(basis.size)[0], (axis, 0))
+        if not table.sum() > 0:
+            raise FitError(f"the values {known} are impossible; the supports are {self.support}")
+        bases = tuple(self.bases[axis] for axis in every if axis not in known)
+        return (Density if len(bases) == 1 else JointDensity)(bases, table / table.sum())
 
     def sample(self, size: int, *, rng: Seed = None) -> Array:
         """Draws of shape (size, variables): a term of the mixture, then each variable from that term."""
@@ -63,6 +89,7 @@ class JointDensity(Mixture):
         return self._moment_about([whole_number(order) for order in orders], np.zeros(len(self.bases)))
 
     def mean(self) -> Array:
+        """The expected value."""
         return np.array([self.moment(orders) for orders in np.eye(len(self.bases), dtype=int).tolist()])
 
     def cov(self) -> Array:

@@ -49,6 +49,7 @@ class Mass:
         return self._total(self._numbers == floats(state)[..., None], state)
 
     def logpmf(self, state: Any) -> Array:
+        """The natural logarithm of `pmf`."""
         return log(self.pmf(state))
 
     def mode(self) -> Any:
@@ -71,12 +72,15 @@ class Mass:
         return found + 0 * (_probability(q) + totals[..., -1])
 
     def mean(self) -> Array:
+        """The expected value."""
         return self.probabilities @ self._numbers
 
     def var(self) -> Array:
+        """The variance."""
         return np.sum(self.probabilities * (self._numbers - self.mean()[..., None]) ** 2, axis=-1)
 
     def std(self) -> Array:
+        """The standard deviation."""
         return np.sqrt(self.var())
 
     def sample(self, size: int | tuple[int, ...] | None = None, *, rng: Seed = None) -> np.ndarray:
@@ -134,6 +138,7 @@ class Posterior:
         return self.nodes[..., 0][()], self.nodes[..., -1][()]
 
     def pdf(self, x: ArrayLike) -> Array:
+        """The density, per unit of x. It is zero outside the support."""
         x, (lower, upper) = floats(x), self.support
         if self.period:
             x = (x - lower) % self.period + lower
@@ -143,6 +148,7 @@ class Posterior:
         )
 
     def logpdf(self, x: ArrayLike) -> Array:
+        """The natural logarithm of `pdf`."""
         return log(self.pdf(x))
 
     def cdf(self, x: ArrayLike) -> Array:
@@ -170,6 +176,7 @@ class Posterior:
         return self.ppf(np.random.default_rng(rng).random(self.masses.shape[:-1] if size is None else size))
 
     def mean(self) -> Array:
+        """The expected value."""
         if not self.period:
             return np.vecdot(self.masses, self.nodes)
         angles, lower = self.nodes * (2 * np.pi / self.period), self.support[0]
@@ -177,12 +184,14 @@ class Posterior:
         return (angle * self.period / (2 * np.pi) - lower) % self.period + lower
 
     def var(self) -> Array:
+        """The variance."""
         offsets = self.nodes - self.mean()[..., None]
         if self.period:
             offsets = (offsets + self.period / 2) % self.period - self.period / 2
         return np.vecdot(self.masses, offsets**2)
 
     def std(self) -> Array:
+        """The standard deviation."""
         return np.sqrt(self.var())
 
     def _piece(self, piece: np.ndarray) -> tuple[Array, Array, Array, Array]:

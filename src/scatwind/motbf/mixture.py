@@ -23,7 +23,14 @@ class FitReport:
 
     `parameters` counts the free coefficients; for the penalised method it is the effective number.
     `smoothing` has that method's penalty weight for each variable. `degrees` has the degree that least
-    squares chose for each variable, or that splitting chose in each box.
+    squares chose for each variable, or that splitting chose in each box. `log_likelihood` is in nats.
+
+    Examples
+    --------
+    >>> from scatwind.motbf import fit
+    >>> report = fit(np.random.default_rng(0).normal(size=500)).report
+    >>> report.method, report.points, report.converged
+    ('penalised', 500.0, True)
     """
 
     method: str
@@ -86,7 +93,7 @@ class Mixture:
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
         """The inverse of `to_dict`."""
 
-        def build(fields: dict[str, Any]) -> Self:
+        def build(fields: dict[str, Any]) -> Any:
             fields["bases"] = tuple(Basis(**basis) for basis in fields["bases"])
             fields["report"] = fields["report"] and FitReport(**fields["report"])
             return cls(**fields)

@@ -32,7 +32,7 @@ class Histogram(NamedTuple):
         ]
 
     def log_likelihood(self, coefficients: Array, designs: Sequence[Array]) -> float:
-        return float(np.vdot(self.counts, np.log(transform(coefficients, designs))))
+        return float(np.sum(self.counts * np.log(transform(coefficients, designs))))
 
 
 @dataclass(frozen=True)
@@ -46,15 +46,7 @@ class Observations:
     @classmethod
     def checked(cls, named: dict[str, Any], supports: Sequence[Any], weights: ArrayLike | None) -> Self:
         """Refuse what cannot be fitted. A support of None is the range of the points that have weight."""
-        vectors = {name: _finite_vector(values, name) for name, values in named.items()}
-        first = next(iter(vectors.values()))
-        counts = np.ones(len(first)) if weights is None else _finite_vector(weights, "weights")
-        lengths = {name: len(values) for name, values in vectors.items()}
-        if weights is not None:
-            lengths["weights"] = len(counts)
-        if len(set(lengths.values())) > 1:
-            raise FitError(f"the arrays differ in length, {lengths}; give each one value for each point")
-        _check_count(counts, POINTS_PER_VARIABLE * len(vectors))
+        vectors, counts = checked_weights(named, weights)
         vectors = {name: values[counts > 0] for name, values in vectors.items()}
         intervals = [
             _interval(vectors[name], given, name) for name, given in zip(named, supports, strict=True)
@@ -82,11 +74,25 @@ class Observations:
         return Histogram(tuple(nodes), counts.reshape(shape))
 
 
+def checked_weights(named: dict[str, Any], weights: ArrayLike | None) -> tuple[dict[str, Array], Array]:
+    """Finite vectors of one length, and how often each point counts."""
+    vectors = {name: _finite_vector(values, name) for name, values in named.items()}
+    first = next(iter(vectors.values()))
+    counts = np.ones(len(first)) if weights is None else _finite_vector(weights, "weights")
+    lengths = {name: len(values) for name, values in vectors.items()}
+    if weights is not None:
+        lengths["weights"] = len(counts)
+    if len(set(lengths.values())) > 1:
+        raise FitError(f"the arrays differ in length, {lengths}; give each one value for each point")
+    _check_count(counts, POINTS_PER_VARIABLE * len(vectors))
+    return vectors, counts
+
+
 def _finite_vector(values: Any, name: str) -> Array:
     try:
         vector = floats(values)
     except (TypeError, ValueError) as fault:
-        raise FitError(f"{name} is not an array of numbers: {fault}") from fault
+        raise FitError(f"{name} is not an array of numbers ({fault}); fit_network takes states") from fault
     if vector.shape[1:] == (1,):
         vector = vector[:, 0]
     if vector.ndim != 1:

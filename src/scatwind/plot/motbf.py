@@ -34,6 +34,8 @@ def plot_motbf(
 
     Parameters
     ----------
+    density
+        From `fit`, `fit_joint` or `fit_conditional` in `scatwind.motbf`.
     data
         Points to show beside the density, shape (N,) or (N, variables), with x before its parents.
     labels
@@ -41,7 +43,17 @@ def plot_motbf(
     given
         For a conditional, the parent values to slice at: numbers, or pairs for two parents. In the map of one
         parent, the other is held at its value in the middle slice.
+    title
+        Text above the picture.
+
+    Examples
+    --------
+    >>> from scatwind.motbf import fit
+    >>> speed = 8 * np.random.default_rng(0).weibull(2, 500)
+    >>> figure = plot_motbf(fit(speed), data=speed, labels=["speed (m/s)"])
     """
+    if not isinstance(density, Density | JointDensity | ConditionalDensity):
+        raise UsageError(f"a {type(density).__name__} is not a density; plot_network draws networks")
     variables = len(density.bases)
     conditional = isinstance(density, ConditionalDensity)
     names = list(labels or (("x", "parent 1", "parent 2") if conditional else "xyz")[:variables])

@@ -68,7 +68,7 @@ class Evidence:
     def names(self) -> set[str]:
         return {*self.values, *self.intervals, *self.allowed}
 
-    def impossible(self, variables: dict[str, Variable]) -> Iterator[tuple[np.ndarray, str]]:
+    def impossible(self, variables: dict[str, Variable]) -> Iterator[tuple[Any, str]]:
         """The cases that cannot occur, with the reason."""
         for name, x in self.values.items():
             if (bad := ~(variables[name].possible(x) | np.isnan(x))).any():

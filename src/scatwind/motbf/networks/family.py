@@ -44,6 +44,10 @@ QUICK = Effort(terms=60, coefficients=160, shift_terms=16, shifts=4, tolerance=1
 THOROUGH = Effort(terms=500, coefficients=900, shift_terms=36, shifts=8, tolerance=0.2, strictness=0.15)
 
 _PRICE_OF_RANK = 0.6  # times the logarithm of a term's rank, since chance favours some among many
+_EDGE_PRICES = {
+    False: 0.4,
+    True: 0.1,
+}  # times √rows, as the noise in a score grows; by whether it is discrete
 _MOST_VALUES = 30_000_000  # in a design; a longer table is offered fewer terms, down to QUICK's
 _FREE_COUNTS = 16  # the commonest counts, each of which may leave the smooth law
 _MOST_PIECES = 36
@@ -75,10 +79,12 @@ class Family:
     effort: Effort
 
     def score(self) -> float:
-        """The log-likelihood less the price of the terms. A continuous law's is estimated, not fitted."""
+        """The log-likelihood less the price of terms and edges. A continuous law's is only estimated."""
+        rows, discrete = len(self._x), isinstance(self.child, States | Count)
+        price = len(self.parents) * (np.log(rows) / 2 + _EDGE_PRICES[discrete] * np.sqrt(rows))
         if isinstance(self.child, States | Count):
-            return self._discrete(self.child)[0]
-        return max(sketch.score for sketch in self._sketches())
+            return float(self._discrete(self.child)[0] - price)
+        return float(max(sketch.score for sketch in self._sketches()) - price)
 
     def fit(self) -> Node:
         law: Law
@@ -160,8 +166,9 @@ class Family:
         return _Sketch(float(score), frame, fit.coefficients, moves)
 
     def _motion_terms(self, moves: bool) -> list[int]:
-        second = self.effort.terms if isinstance(self.child, Periodic) else self.effort.terms // 3
-        return [self.effort.terms, second] if moves else [1, 1]
+        """How many terms the location is offered (twice, for a vector), then the scale."""
+        location, scale = (self.effort.terms, self.effort.terms // 3) if moves else (1, 1)
+        return [location] * (1 + isinstance(self.child, Periodic)) + [scale]
 
     def _shift_gain(self, order: np.ndarray) -> float:
         """About what a varying shape would add: how well the parents predict waves in the rank of u."""
@@ -183,7 +190,8 @@ class Family:
 
     def _shaped(self, sketch: _Sketch) -> tuple[float, ContinuousLaw]:
         """Fit the frame and the shape together, moving the knots as the residuals sharpen."""
-        frame, motion, found = sketch.frame, sketch.motion, []
+        frame, motion = sketch.frame, sketch.motion
+        found: list[tuple[float, ContinuousLaw]] = []
         y, log_slope = frame.standard(self._x)
         for _ in range(_KNOT_ROUNDS if sketch.moves else 1):
             u = frame.residual(y, motion @ self._design.values)[0]
@@ -196,7 +204,8 @@ class Family:
                 Splines(frame, y, shape, base, modes), offered + [1] * (len(modes) - shifts)
             )
             fit = stepwise.run(np.vstack([motion, np.zeros((len(modes), motion.shape[1]))]))
-            motion, weights = fit.coefficients[:2], self._weights(base, modes, fit.coefficients[2:])
+            motion, shifts_found = np.split(fit.coefficients, [frame.outputs])
+            weights = self._weights(base, modes, shifts_found)
             score = stepwise.score(fit) + np.sum(log_slope + np.zeros(len(y))) - shape.size
             before = found[-1][0] if found else sketch.score
             found.append(
@@ -257,8 +266,8 @@ def _count_modes(values: Array, count: Count) -> Array:
 
 
 def _heading(angles: Array) -> Array:
-    """Unit vectors, scaled by the noise that a concentrated angle would leave."""
-    return 3 * np.array([np.cos(angles), np.sin(angles)])
+    """First guesses at a `Circle`'s outputs, in units of the noise that a concentrated angle leaves."""
+    return 3 * np.array([np.cos(angles), np.sin(angles), 0 * angles])
 
 
 def _waves(levels: Array, count: int, *, closed: bool) -> Array:
@@ -298,7 +307,7 @@ def _shape(u: Array, *, closed: bool) -> Shape:
 def _log_shares(shape: Shape, u: Array) -> Array:
     """The share of the residuals that each function covers."""
     rows, values = shape.terms(u)
-    shares = np.ones(shape.size)
+    shares: np.ndarray = np.ones(shape.size)
     for _ in range(5):  # EM
         parts = shares[rows] * values
         claims = parts / np.maximum(parts.sum(axis=0), np.finfo(float).tiny)

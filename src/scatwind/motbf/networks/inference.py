@@ -1,4 +1,4 @@
-"""Variable elimination, with each unobserved continuous variable integrated by the trapezoid rule."""
+"""Variable elimination, with each unobserved continuous variable summed over nodes."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -11,14 +11,14 @@ from scatwind.motbf.mass import trapezoid_weights
 from scatwind.motbf.mixture import log
 from scatwind.motbf.networks.errors import QueryError
 from scatwind.motbf.networks.evidence import Evidence
-from scatwind.motbf.networks.laws import Node
+from scatwind.motbf.networks.laws import DiscreteLaw, Node
 from scatwind.motbf.networks.variables import Continuous, Count, Periodic, States, Variable
 from scatwind.motbf.tensor import Array
 
 # Nodes of a continuous variable, as (least, for each unit of detail, most): those wanted, and those needed.
-_WANTED, _WANTED_BY_TARGET, _NEEDED = (64, 5.0, 2048), (256, 10.0, 4096), (8, 0.7, 256)
-_NEEDED_BY_TARGET = 32
-_ROOMY_TABLE, LARGEST_TABLE = 2**19, 2**23  # values for one case
+_WANTED, _WANTED_BY_TARGET, _NEEDED = (48, 10.0, 2048), (256, 20.0, 4096), (8, 0.7, 256)
+_NEEDED_BY_TARGET = 48
+_ROOMY_TABLE, LARGEST_TABLE = 2**20, 2**23  # values for one case
 _VALUES_AT_ONCE = 2**16
 
 
@@ -76,14 +76,15 @@ class Plan:
         if isinstance(variable, States | Count):
             return variable.nodes()[None]
         ends = known.intervals.get(name, np.array([[variable.lower, variable.upper]]))
-        nodes = variable.at(np.linspace(*variable.place(ends).T, size or self.sizes[name], axis=1))
+        start, stop = variable.place(ends).T
+        nodes = variable.at(np.linspace(start, stop, size or self.sizes[name], axis=1))
         nodes[:, [0, -1]] = ends
         return nodes
 
     def solve(self, known: Evidence) -> tuple[Array, Array]:
         """The target's masses at its nodes, shape (cases, nodes), and the logarithm of their common scale."""
         masses, scales = np.empty((known.size, self.sizes.get(self.target or "", 1))), np.empty(known.size)
-        varying = {n for n, x in (known.values | known.intervals | known.allowed).items() if len(x) > 1}
+        varying = {n for n, x in (known.values | known.intervals | known.allowed).items() if len(x) != 1}
         shared = {node: self._factor(node, known) for node in self.nodes if not varying & {*node.family}}
         step = max(1, _VALUES_AT_ONCE // self.largest) if self.largest > 2 else 2**13
         for start in range(0, known.size, step):
@@ -91,11 +92,11 @@ class Plan:
             factors, logs = zip(
                 *(shared.get(node) or self._factor(node, part) for node in self.nodes), strict=True
             )
-            masses[rows], scales[rows] = self._eliminate(list(factors), sum(logs))
+            masses[rows], scales[rows] = self._eliminate(list(factors), sum(logs, np.zeros(1)))
         return masses, scales
 
     def _factor(self, node: Node, known: Evidence) -> tuple[Factor, Array]:
-        """A law on the nodes of its hidden members, scaled to a peak of one, and the log of that scale."""
+        """A law on the nodes of its hidden members, and the logarithm of the scale taken out of it."""
         hidden, child = tuple(name for name in node.family if name not in known.values), node.family[0]
 
         def spread(x: Array, name: str) -> Array:
@@ -105,20 +106,23 @@ class Plan:
             name: spread(self.grid(name, known) if name in hidden else known.values[name], name)
             for name in node.family
         }
-        logs = node.law.logpdf(self.variables, values)
-        logs = np.broadcast_to(logs, (len(logs), *(self.sizes[name] for name in hidden)))
-        peak = np.maximum(_peak(logs), np.finfo(float).min)
-        table = np.exp(logs - peak)
+        variable, shape = self.variables[child], [self.sizes[name] for name in hidden]
+        if child in hidden and isinstance(variable, Continuous):
+            # Each node takes the law's whole mass around it, so no spike or sharp edge slips between two.
+            assert not isinstance(node.law, DiscreteLaw)
+            halves = self.grid(child, known, 2 * shape[0] - 1)
+            edges = spread(halves[:, [0, *range(1, halves.shape[1], 2), -1]], child)
+            below = node.law.cdf(self.variables, {**values, child: edges})
+            table, peak = np.maximum(np.diff(below, axis=1), 0), np.zeros(1)
+        else:
+            logs = node.law.logpdf(self.variables, values)
+            peak = np.maximum(_peak(logs), np.finfo(float).min)
+            table = np.exp(logs - peak)
         if child in known.allowed:
             table = table * spread(known.allowed[child], child)
-        elif child in hidden and isinstance(self.variables[child], Continuous | Periodic):
+        elif child in hidden and isinstance(variable, Periodic):
             table = table * spread(trapezoid_weights(self.grid(child, known)), child)
-            if child not in known.intervals:  # the mass is known to be one, however coarse the nodes
-                table, peak = (
-                    table / np.maximum(table.sum(axis=1, keepdims=True), np.finfo(float).tiny),
-                    0 * peak,
-                )
-        return Factor(hidden, table), peak.ravel()
+        return Factor(hidden, np.broadcast_to(table, (len(table), *shape))), peak.ravel()
 
     def _eliminate(self, factors: list[Factor], scale: Array) -> tuple[Array, Array]:
         for name in self.order:
@@ -171,6 +175,8 @@ def _node_limits(variable: Variable, nodes: Collection[Node], is_target: bool) -
     """The nodes that a variable needs, and those that it would like."""
     if isinstance(variable, States | Count):
         return len(variable.states), len(variable.states)
+    if isinstance(variable, Continuous) and not (is_target or any(variable.name in n.parents for n in nodes)):
+        return 2, 2  # only the mass of its interval counts
     detail = float(
         np.linalg.norm([value for node in nodes for name, value in node.detail if name == variable.name])
     )

@@ -12,6 +12,7 @@ The frame lets a law follow its parents however closely, with few coefficients.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -89,6 +90,14 @@ class Shape:
     def density(self, weights: Array, u: Array) -> Array:
         return self.parts(weights, u).values.sum(axis=0) + self.floor(u)
 
+    def cdf(self, weights: Array, u: Array) -> Array:
+        """The mass below u, of a shape that is not closed."""
+        rows, tails = self._basis.tails(u)
+        padded = np.pad(weights, [(DEGREE, DEGREE)] + [(0, 0)] * u.ndim)
+        passed = np.take_along_axis(padded.cumsum(axis=0) - padded, rows[:1], axis=0)[0]
+        splines = passed + np.sum(np.take_along_axis(padded, rows, axis=0) * tails, axis=0)
+        return (1 - self.stray) * splines + self.stray * (1 + u / np.hypot(u, np.sqrt(2) * _TAIL_WIDTH)) / 2
+
     def draw(self, functions: np.ndarray, rng: np.random.Generator) -> Array:
         """A B-spline is the law of a uniformly random blend of its knots (Curry and Schoenberg, 1966)."""
         knots = self._basis.breaks[functions[:, None] + np.arange(DEGREE + 2)]
@@ -117,6 +126,8 @@ class Line:
     centre: float
     spread: float
 
+    outputs: ClassVar[int] = 2
+
     def standard(self, x: Array) -> tuple[Array, Array]:
         """x in the units of the frame, and the logarithm of that map's slope."""
         return (self.warp(x) - self.centre) / self.spread, np.log(self.warp.slope(x) / self.spread)
@@ -138,22 +149,33 @@ class Line:
 
 @dataclass(frozen=True)
 class Circle:
-    """u is the turn in radians from the direction of the vector (η₀, η₁) to x. The methods are `Line`'s."""
+    """tan(u / 2) = tan(turn / 2) / exp(η₂), for the turn from the direction of the vector (η₀, η₁) to x.
+
+    The methods are `Line`'s.
+    """
 
     period: float
+
+    outputs: ClassVar[int] = 3
 
     def standard(self, x: Array) -> tuple[Array, Array]:
         return x * (2 * np.pi / self.period), np.log(2 * np.pi / self.period)
 
     def residual(self, y: Array, outputs: Sequence[Array] | Array) -> tuple[Array, Array]:
-        return (y - np.arctan2(outputs[1], outputs[0]) + np.pi) % (2 * np.pi) - np.pi, np.zeros(())
+        log_scale = np.clip(outputs[2], *_LOG_SCALES)
+        u = 2 * np.arctan(np.tan((y - np.arctan2(outputs[1], outputs[0])) / 2) * np.exp(-log_scale))
+        return u, np.log(np.cosh(log_scale) - np.sinh(log_scale) * np.cos(u))
 
     def scores(self, slope: Array, u: Array, outputs: Array) -> list[Array]:
-        turn = slope / np.maximum(outputs[0] ** 2 + outputs[1] ** 2, np.finfo(float).eps)
-        return [turn * outputs[1], -turn * outputs[0]]
+        log_scale, sine, cosine = np.clip(outputs[2], *_LOG_SCALES), np.sin(u), np.cos(u)
+        by_turn = slope * np.cosh(log_scale) + np.sinh(log_scale) * (sine - slope * cosine)
+        by_turn /= np.maximum(outputs[0] ** 2 + outputs[1] ** 2, np.finfo(float).eps)
+        by_scale = -(slope * sine + cosine) * (log_scale == outputs[2])
+        return [by_turn * outputs[1], -by_turn * outputs[0], by_scale]
 
     def value(self, u: Array, outputs: Sequence[Array]) -> Array:
-        return (u + np.arctan2(outputs[1], outputs[0])) * (self.period / (2 * np.pi))
+        turn = 2 * np.arctan(np.tan(u / 2) * np.exp(np.clip(outputs[2], *_LOG_SCALES)))
+        return (turn + np.arctan2(outputs[1], outputs[0])) * (self.period / (2 * np.pi))
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,7 +204,7 @@ class DiscreteLaw:
 
 @dataclass(frozen=True, eq=False)
 class ContinuousLaw:
-    """A MoTBF in a frame whose two outputs are `motion`. The methods are `DiscreteLaw`'s."""
+    """A MoTBF in a frame whose outputs are `motion`. The methods are `DiscreteLaw`'s."""
 
     name: str
     frame: Line | Circle
@@ -196,6 +218,12 @@ class ContinuousLaw:
         return (
             np.log(self.shape.density(self.weights(variables, values, y.ndim), u)) + log_stretch + log_slope
         )
+
+    def cdf(self, variables: dict[str, Variable], values: Columns) -> Array:
+        """The probability of the value or less, on a `Line`."""
+        y = self.frame.standard(values[self.name])[0]
+        u = self.frame.residual(y, self.motion(variables, values))[0]
+        return self.shape.cdf(self.weights(variables, values, y.ndim), u)
 
     def draw(
         self, variables: dict[str, Variable], values: Columns, size: int, rng: np.random.Generator
@@ -217,6 +245,9 @@ class SplitLaw:
 
     def logpdf(self, variables: dict[str, Variable], values: Columns) -> Array:
         return self._choose(values, [law.logpdf(variables, values) for law in self.laws])
+
+    def cdf(self, variables: dict[str, Variable], values: Columns) -> Array:
+        return self._choose(values, [law.cdf(variables, values) for law in self.laws])
 
     def draw(
         self, variables: dict[str, Variable], values: Columns, size: int, rng: np.random.Generator

@@ -78,7 +78,7 @@ class Squares:
 
 @dataclass(frozen=True)
 class Splines:
-    """A continuous law in full. The first two outputs move the frame, and the rest shift the weights."""
+    """A continuous law in full. The first outputs move the frame, and the rest shift the weights."""
 
     frame: Line | Circle
     y: Array
@@ -110,7 +110,7 @@ class Splines:
         return scores, information
 
     def _weights(self, outputs: Array) -> Array:
-        shifts = outputs[2:]
+        shifts = outputs[self.frame.outputs :]
         return softmax(self.base, self.modes, shifts[:, :1] if (shifts == shifts[:, :1]).all() else shifts)
 
 

@@ -113,6 +113,7 @@ class Stepwise:
         if chosen.all():
             return None
         gradient, information = self._quadratic(fit.coefficients, offered)
+        lone = np.array([len(term) == 1 for term in self.design.terms])[np.nonzero(offered)[1]]
         left, floor = information.diagonal().copy(), _COLLINEAR * information.diagonal()
         factor, waiting = np.zeros_like(information), np.flatnonzero(chosen).tolist()
         for rank in range(len(chosen)):
@@ -122,6 +123,8 @@ class Stepwise:
                 earned = np.where(
                     chosen | (left < floor), -1, gradient**2 / np.maximum(2 * left, floor) - prices
                 )
+                # Lone factors go first, so that a combination never seen gets the sum of their effects.
+                earned = earned * lone if np.any(earned[lone] > 0) else earned
                 if earned[best := int(earned.argmax())] <= 0:
                     break
             pivot = np.sqrt(max(left[best], floor[best]))

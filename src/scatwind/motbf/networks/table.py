@@ -46,12 +46,10 @@ def describe(name: str, column: Any, as_states: bool = False, period: float | No
         raise FitError(f"{name} has {len(seen)} values, and needs {POINTS_PER_VARIABLE}; leave it out")
     if seen.dtype.kind in "mMc":
         raise FitError(f"{name} holds {seen.dtype}; turn it into real numbers, or leave it out")
-    categories = getattr(getattr(column, "dtype", None), "categories", None)
-    if categories is not None:
-        return _states(name, categories.tolist())
-    if as_states or not _numeric(seen):
-        distinct = {getattr(label, "item", lambda label=label: label)() for label in set(seen.tolist())}
-        return _states(name, sorted(distinct, key=lambda state: (isinstance(state, str), state)))
+    if as_states or holds_states(column):
+        if period is not None:
+            raise FitError(f"{name} holds states, so it cannot be periodic; turn it into numbers")
+        return states_of(name, column)
     x = seen.astype(np.float64)
     if not np.isfinite(x).all():
         raise FitError(f"{name} is infinite in {np.isinf(x).sum()} rows; make those NaN, which means missing")
@@ -87,20 +85,35 @@ def warps(x: Array) -> list[Warp]:
     return found
 
 
-def _numeric(seen: np.ndarray) -> bool:
-    if seen.dtype.kind == "O":
-        return all(isinstance(label, Real) and not isinstance(label, bool) for label in seen)
-    return seen.dtype.kind in "iuf"
+def holds_states(column: Any) -> bool:
+    """Whether a column is categorical, or has strings or booleans."""
+    labels, present = labelled(column)
+    if _categories(column) is not None or labels.dtype.kind != "O":
+        return _categories(column) is not None or labels.dtype.kind in "bUT"
+    return not all(isinstance(label, Real) and not isinstance(label, bool) for label in labels[present])
 
 
-def _states(name: str, states: list[Any]) -> States:
+def _categories(column: Any) -> Any:
+    return getattr(getattr(column, "dtype", None), "categories", None)
+
+
+def states_of(name: str, column: Any) -> States:
+    """A categorical's states in its own order, or those seen in sorted order."""
+    if (categories := _categories(column)) is not None:
+        states = categories.tolist()
+    else:
+        labels, present = labelled(column)
+        seen = {
+            label.item() if isinstance(label, np.generic) else label for label in labels[present].tolist()
+        }
+        states = sorted(seen, key=lambda state: (0, state) if isinstance(state, Real) else (1, str(state)))
     if len(states) > MOST_STATES:
         raise FitError(
             f"{name} has {len(states)} states, such as {states[0]!r}, and the limit is {MOST_STATES}; "
             "merge the rare ones or, if they are numbers, convert them"
         )
     if not all(isinstance(state, str | int | float) for state in states):
-        raise FitError(f"the states of {name} must be strings, booleans or numbers, not {states[0]!r}")
+        raise FitError(f"the states of {name} must be strings, booleans or numbers, unlike {states[-1]!r}")
     return States(name, tuple(states))
 
 
@@ -109,7 +122,12 @@ def _number(name: str, x: Array) -> Variable:
     least, most = float(distinct[0]), float(distinct[-1])
     whole = bool(np.all(distinct == np.round(distinct)))
     wide = most - least > WIDEST_COUNT
-    if len(distinct) <= _FEW_CODES and (times[-1] >= _NO_TAIL or len(distinct) == 1 or (whole and wide)):
+    codes = (
+        times[-1] >= _NO_TAIL
+        or len(distinct) == 1
+        or (whole and wide and times.mean() >= POINTS_PER_VARIABLE)
+    )
+    if codes and len(distinct) <= _FEW_CODES:
         return States(name, tuple((distinct.astype(np.int64) if whole else distinct).tolist()))
     if whole and not wide:
         spare = _SPARE_COUNTS + (most - least) // 2

@@ -86,7 +86,7 @@ class _Numeric:
         if count > WARPED + 1:
             start, stop = self._ends
             place = (np.arcsinh(features[WARPED] / _EVEN_ZONE) - (start + stop) / 2) * (2 / (stop - start))
-            twice, polynomials = 2 * place, [1.0, place]
+            twice, polynomials = 2 * place, [np.ones(()), place]
             while len(polynomials) < count - WARPED:
                 polynomials.append(twice * polynomials[-1] - polynomials[-2])
             features += polynomials[1:]
@@ -212,7 +212,7 @@ def labelled(values: Any) -> tuple[np.ndarray, np.ndarray]:
         label is not None and isinstance(same := label == label, bool | np.bool_) and same
         for label in labels.flat
     ]
-    present = np.reshape(known, labels.shape).astype(bool) & np.logical_not(masked)
+    present = np.array(known, dtype=bool).reshape(labels.shape) & np.logical_not(masked)
     return np.where(present, labels, np.array(None)), np.asarray(present)
 
 
