@@ -67,3 +67,8 @@ def test_a_single_precision_scale_loses_no_time_or_place(load, saved):
     found = load(saved(netcdf_bytes(stored)))
     np.testing.assert_array_equal(found.time, np.datetime64("2000-01-01") + seconds.astype("m8[s]"))
     np.testing.assert_allclose(found.lon, micro_deg / 1e6, rtol=1e-12)
+
+
+def test_eumetsats_real_row_times_keep_their_seconds(real_data):
+    with open_netcdf(real_data / "layouts" / "eumetsat_soil_moisture_53652.nc") as dataset:
+        assert set(np.diff(dataset.utc_line_nodes) / np.timedelta64(1, "s")) == {3, 4}

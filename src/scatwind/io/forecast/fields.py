@@ -192,7 +192,7 @@ def sample_fields(fields: Sequence[GriddedField], lat: FloatArray, lon: FloatArr
             total = (weights * np.where(known, values, 0)).sum(0)
             sample[inside] = total / np.where(share >= KNOWN_SHARE, share, np.nan)
     if fields[0].along_grid:
-        known = np.isfinite(samples).all(0)
-        speed, to_deg = speed_and_direction(*samples[:, known])
-        samples[:, known] = components(speed, to_deg - fields[0].grid.north_deg(lat[known], lon[known]))
+        whole = np.isfinite(samples).all(0)
+        speed, to_deg = speed_and_direction(*samples[:, whole])
+        samples[:, whole] = components(speed, to_deg - fields[0].grid.north_deg(lat[whole], lon[whole]))
     return samples

@@ -26,9 +26,8 @@ _ALONG_GRID = 0x08  # among the resolution and component flags
 
 def _latitudes(key: Keys) -> FloatArray:
     """Gaussian latitudes are evenly spaced to within 2% of a step."""
-    return np.linspace(
-        *(key(f"latitudeOf{end}GridPointInDegrees") for end in ("First", "Last")), num=key("Nj")
-    )
+    first, last = (key(f"latitudeOf{end}GridPointInDegrees") for end in ("First", "Last"))
+    return np.linspace(first, last, key("Nj"))
 
 
 def _longitudes(key: Keys) -> FloatArray:
