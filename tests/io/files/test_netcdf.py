@@ -72,3 +72,9 @@ def test_a_single_precision_scale_loses_no_time_or_place(load, saved):
 def test_eumetsats_real_row_times_keep_their_seconds(real_data):
     with open_netcdf(real_data / "layouts" / "eumetsat_soil_moisture_53652.nc") as dataset:
         assert set(np.diff(dataset.utc_line_nodes) / np.timedelta64(1, "s")) == {3, 4}
+
+
+def test_a_file_can_be_opened_undecoded(saved):
+    stored = xr.Dataset({"u": ("x", np.int16([150]), {"scale_factor": 0.01})})
+    with open_netcdf(saved(netcdf_bytes(stored)), decode_cf=False) as dataset:
+        assert dataset.u.values == [150]

@@ -190,6 +190,6 @@ def unpack(message: Message, sequence: tuple[int, ...], keys: Sequence[str], out
         eccodes.codes_set(handle, "skipExtraKeyAttributes", 1)
         numbers = eccodes.codes_get_double_array(handle, "numericValues")
     numbers[numbers == eccodes.CODES_MISSING_DOUBLE] = np.nan
-    out[:] = np.nan
-    out[list(rows)] = numbers.reshape(message.subsets, len(rows)).T
+    out[list(rows)] = numbers.astype(np.float32).reshape(message.subsets, len(rows)).T
+    out[list(set(range(len(keys))) - set(rows))] = np.nan
     return True

@@ -51,11 +51,13 @@ def _library_file(source: Path | bytes) -> Any:
     return netCDF4.Dataset("content", memory=source + _CLASSIC_SLACK if source.startswith(b"CDF") else source)
 
 
-def decoded(raw: xr.Dataset, **decoding: Any) -> xr.Dataset:
+def decoded(raw: xr.Dataset, *, decode_cf: bool = True, **decoding: Any) -> xr.Dataset:
     """Unpack as `xarray.decode_cf` does, but with no loss of precision.
 
     xarray unpacks in the precision of the scale factor, and single precision holds a time only to a minute.
     """
+    if not decode_cf:
+        return raw
     raw = raw.copy()
     for variable in raw.variables.values():
         attrs = variable.attrs
@@ -106,7 +108,7 @@ def open_netcdf(path: Path, **decoding: Any) -> AbstractContextManager[xr.Datase
     """Open a local file, which may be compressed, lazily and under the lock.
 
     Load what you need before the block ends. As only that is read, a plain file may have any size.
-    `decoding` goes to `xarray.decode_cf`, but `group` and `lock` are as in `xarray.open_dataset`.
+    `decoding` takes the options of `xarray.open_dataset` for decoding, and its `group` and `lock`.
     The Dataset's `encoding["groups"]` names the file's groups.
     """
     path = Path(path)

@@ -42,6 +42,7 @@ class Projection:
     @classmethod
     def from_cf(cls, attrs: Mapping[str, Any]) -> "Projection":
         plain = {key: np.asarray(value).tolist() for key, value in attrs.items() if not key.startswith("_")}
+        plain.setdefault("longitude_of_prime_meridian", 0.0)  # spares pyproj a slow search for Greenwich
         return cls(json.dumps(plain, sort_keys=True, default=str))
 
     @property
