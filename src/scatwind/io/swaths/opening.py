@@ -18,6 +18,7 @@ from scatwind.io.files.limits import MAX_CELLS, require_within
 from scatwind.io.swaths import asps, eps, level1b_netcdf, swath_netcdf
 from scatwind.io.swaths.conform import as_swath, conform
 from scatwind.io.swaths.rows import join
+from scatwind.io.swaths.stray_times import without_stray_times
 from scatwind.io.tables import triplets
 
 __all__ = ["READERS", "SwathReader", "as_swath", "open_swath", "read_swath", "reader_of"]
@@ -54,7 +55,7 @@ def read_swath(content: Content) -> xr.Dataset:
     """The complete swath in one file's content."""
     reader = reader_of(content)
     data = content.whole() if reader is triplets else content.data  # half a number is still a number
-    return with_damage(conform(reader.read(data)), content.damage)
+    return with_damage(without_stray_times(conform(reader.read(data))), content.damage)
 
 
 def _open_file(path: Path) -> xr.Dataset:
