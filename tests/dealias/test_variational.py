@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import torch
 
 import scatwind
 from scatwind.conventions.flags import Flag, flagged
@@ -10,15 +9,15 @@ from scatwind.simulation.swaths import simulate
 
 @pytest.mark.parametrize(("lat", "structure"), [(50.0, ELSEWHERE), (0.0, TROPICS)])
 def test_one_observation_gives_the_analytic_increment(lat, structure):
-    innovations, probability = torch.zeros(2, 1, 81, 21), torch.zeros(1, 81, 21)
+    innovations, probability = np.zeros((2, 1, 81, 21)), np.zeros((1, 81, 21))
     innovations[1, 0, 40, 10], probability[0, 40, 10] = 3.0, 1.0
     increment = analyse(
         innovations,
         probability,
-        error=torch.tensor(FORECAST_ERROR),
-        lat=torch.full((81, 21), lat),
+        error=FORECAST_ERROR,
+        lat=np.full((81, 21), lat),
         spacing_km=25,
-    ).numpy()
+    )
     peak = 3 * FORECAST_ERROR**2 / (FORECAST_ERROR**2 + OBSERVATION_ERROR**2)
     assert increment[:, 40, 10] == pytest.approx((0, peak), abs=0.005)
     # Along the wind, the correlation is exp(−r²/R²) (1 − 2ν²r²/R²), where ν² is the divergent share.
