@@ -35,4 +35,5 @@ def alias_choice(scene: Scene, index: IntArray, *, doubtful: BoolArray | None = 
         np.sqrt((weight * direction_variance).sum(0)),
         np.full_like(speed, np.nan),
         np.zeros(speed.shape, bool) if doubtful is None else doubtful,
+        np.zeros(speed.shape, bool),
     )

@@ -20,6 +20,7 @@ from scatwind.dealias.scene import Choice, Kernels, Scene
 from scatwind.dealias.screen import screened
 from scatwind.dealias.sides import by_side, unit
 from scatwind.dealias.strip import Strip, harmonics, strip_of
+from scatwind.dealias.vetting import with_vetted_forecast
 from scatwind.retrieval.modes import STEP
 from scatwind.retrieval.network import inference
 from scatwind.retrieval.triplets import Frame
@@ -156,9 +157,10 @@ def _choose_side(scene: Scene, device: torch.device) -> Choice:
         np.degrees(wind.direction_sd),
         confidence,
         doubtful(wind.speed, confidence),
+        np.zeros_like(scene.trusted),
     )
 
 
 def auto(scene: Scene, *, device: torch.device) -> Choice:
     with inference():
-        return by_side(scene, partial(_choose_side, device=device))
+        return with_vetted_forecast(scene, partial(by_side, solve=partial(_choose_side, device=device)))

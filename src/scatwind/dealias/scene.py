@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 import torch
 
-from scatwind.conventions.arrays import BoolArray, FloatArray, TimeArray
+from scatwind.conventions.arrays import BoolArray, FloatArray, IntArray, TimeArray
 
 
 class Kernels(NamedTuple):
@@ -45,11 +45,13 @@ class Scene:
     background_u: FloatArray
     background_v: FloatArray
 
-    def part(self, rows: slice = slice(None), cells: slice | None = None) -> Self:
+    def part(self, rows: slice | IntArray = slice(None), cells: slice | None = None) -> Self:
         """Some of the rows, or some neighbouring cells of them."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         arrays: dict[str, Any] = {
-            name: v[..., rows, cells or slice(None)]
+            name: (v[..., rows, :] if isinstance(rows, slice) else v.take(rows, -2))[
+                ..., cells or slice(None)
+            ]
             for name, v in values.items()
             if isinstance(v, np.ndarray)
         }
@@ -72,6 +74,18 @@ class Choice(NamedTuple):
     direction_sd_deg: FloatArray
     confidence: FloatArray  # NaN from a method that cannot say
     doubtful: BoolArray  # the direction is not to be used
+    forecast_set_aside: BoolArray
+
+    @classmethod
+    def blank(cls, shape: tuple[int, ...]) -> "Choice":
+        speed, to_deg, speed_sd, direction_sd, confidence = np.full((5, *shape), np.nan, np.float32)
+        return cls(speed, to_deg, speed_sd, direction_sd, confidence, *np.zeros((2, *shape), bool))
+
+    def put(self, at: Any, part: "Choice") -> "Choice":
+        """Fill in the cells `at`."""
+        for whole, values in zip(self, part, strict=True):
+            whole[at] = values
+        return self
 
 
 class Method(Protocol):

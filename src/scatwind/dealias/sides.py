@@ -25,13 +25,11 @@ def outward(scene: Scene, side: slice) -> slice:
 
 def by_side(scene: Scene, solve: Callable[[Scene], Choice]) -> Choice:
     """Solve each side that has any sea, with its cells running outwards."""
-    speed, to_deg, speed_sd, direction_sd, confidence = np.full((5, *scene.lat.shape), np.nan, np.float32)
-    choice = Choice(speed, to_deg, speed_sd, direction_sd, confidence, np.zeros(scene.lat.shape, bool))
+    choice = Choice.blank(scene.lat.shape)
     for side in scene.sides:
         if np.isfinite(scene.alias_speed[0, :, side]).any():
             cells = outward(scene, side)
-            for whole, part in zip(choice, solve(scene.part(cells=cells)), strict=True):
-                whole[:, cells] = part
+            choice.put(np.s_[:, cells], solve(scene.part(cells=cells)))
     return choice
 
 

@@ -9,6 +9,7 @@ import scatwind
 from scatwind.conventions.angles import turn_deg
 from scatwind.conventions.flags import Flag, flagged
 from scatwind.errors import ForecastError, UsageError
+from scatwind.retrieval.land import MOST_LAND
 from scatwind.simulation.swaths import simulate
 
 
@@ -43,7 +44,7 @@ def test_a_forecast_is_stored_as_given_and_cells_outside_it_are_flagged(swath):
     np.testing.assert_array_equal(flagged(l2.wvc_quality_flag.values, Flag.NO_BACKGROUND), ~inside)
     expected = np.hypot(*true_wind(l2.lat.values, l2.lon.values, 1.03))
     np.testing.assert_allclose(l2.model_speed.values[inside], expected[inside], atol=0.05)
-    np.testing.assert_array_equal(l2.wind_speed.notnull(), swath.land_fraction <= 0.02)
+    np.testing.assert_array_equal(l2.wind_speed.notnull(), swath.land_fraction <= MOST_LAND)
 
 
 def test_a_forecast_of_another_day_is_refused_with_both_times(swath):

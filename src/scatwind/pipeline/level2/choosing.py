@@ -13,7 +13,7 @@ from scatwind.pipeline.level2.lazy import Fields
 from scatwind.retrieval.density import KERNEL_FIELDS
 
 SMALL_WIND, LARGE_WIND = 3.0, 30.0
-_OF_THE_CHOICE = Flag.SMALL_WIND | Flag.LARGE_WIND | Flag.VARIATIONAL_REJECTED
+_OF_THE_CHOICE = Flag.SMALL_WIND | Flag.LARGE_WIND | Flag.VARIATIONAL_REJECTED | Flag.NO_BACKGROUND
 
 
 def scene_of(cells: xr.Dataset, layout: Layout) -> Scene:
@@ -62,6 +62,7 @@ def chosen_winds(cells: xr.Dataset, layout: Layout, method: Method, device: torc
         | bits_where(speed <= SMALL_WIND, Flag.SMALL_WIND)
         | bits_where(speed > LARGE_WIND, Flag.LARGE_WIND)
         | bits_where(choice.doubtful & np.isfinite(speed), Flag.VARIATIONAL_REJECTED)
+        | bits_where(choice.forecast_set_aside | np.isnan(scene.background_u), Flag.NO_BACKGROUND)
     )
     return {
         "wvc_quality_flag": flags,
