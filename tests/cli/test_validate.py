@@ -89,3 +89,16 @@ def test_our_winds_against_their_labelled_swath(cli, real_data, tmp_path):
     expected = log_density.where(np.hypot(u, v) > 4).mean().item()
     assert statistics["direction_log_density"] == pytest.approx(expected, abs=0.01)
     assert "Reliability diagrams" in page
+
+
+def test_a_folder_of_ndbc_files_with_a_table_of_stations(cli, l2, tmp_path):
+    (folder := tmp_path / "ndbc").mkdir()
+    cell = xr.load_dataset(l2).isel(NUMROWS=10, NUMCELLS=3)
+    (folder / "stations.csv").write_text(
+        f"station,lat,lon,height\n41001,{cell.lat.item()},{cell.lon.item()},10"
+    )
+    time = cell.time.dt.strftime("%Y %m %d %H %M").item()
+    (folder / "41001h2020.txt").write_text(f"#YY MM DD hh mm WDIR WSPD GST\n{time} 270 5.0 6.0\n")
+    call = "validate", l2, "--against", folder, "--buoy-stations", folder / "stations.csv"
+    status, out, err = cli(*call, "--out", tmp_path / "out")
+    assert (status, err, out[:7]) == (0, "", "1 pairs")

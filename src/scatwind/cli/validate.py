@@ -31,9 +31,7 @@ def _summary(statistics: dict[str, Any]) -> str:
 def validate(
     inputs: Annotated[
         list[Path],
-        typer.Argument(
-            metavar="LEVEL2...", readable=False, help="Level 2 files, ours or OSI SAF's, or folders."
-        ),
+        typer.Argument(metavar="LEVEL2...", readable=False, help="Level 2 files, of any agency, or folders."),
     ],
     out: Out,
     against: Annotated[
@@ -41,7 +39,7 @@ def validate(
         typer.Option(
             metavar="FILE",
             readable=False,
-            help="Labelled swath, another satellite's Level 2, buoy CSV, or a folder. May be repeated.",
+            help="Labelled swath, another satellite's Level 2, buoy file, or a folder. May be repeated.",
         ),
     ] = None,
     background: Annotated[
@@ -71,6 +69,14 @@ def validate(
     buoy_height: Annotated[
         float | None, typer.Option(metavar="METRES", help="Anemometer height, where no column gives it.")
     ] = None,
+    buoy_stations: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="TABLE",
+            readable=False,
+            help="CSV of station, lat, lon, height, for files that lack them.",
+        ),
+    ] = None,
 ) -> None:
     """Compare winds with their forecast or another reference, as JSON and an HTML page."""
     from scatwind.io.buoys import BuoyDefaults
@@ -87,6 +93,7 @@ def validate(
             background=background or (),
             limits=limits,
             buoys=buoys,
+            buoy_stations=buoy_stations,
             report=report,
         )
     for fault in result.faults:

@@ -65,6 +65,7 @@ def _level3_in(path: Path) -> xr.Dataset | None:
 
 def open_drawable(path: Path, field: str | None = None) -> xr.Dataset:
     """A swath, Level 2 or Level 3, whichever the file holds. Of wind BUFR, `field` settles which."""
+    dataset: xr.Dataset | None
     try:
         dataset = read_level2(path, required=SHOWN)
     except NotLevel2:

@@ -3,21 +3,21 @@
 import hashlib
 import io
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import xarray as xr
 
-from scatwind.conventions.level2 import ROWS
 from scatwind.errors import InputError, UsageError
-from scatwind.io.buoys import BuoyDefaults, read_buoys
+from scatwind.io.buoys import BuoyDefaults, holds_buoys, read_buoys
 from scatwind.io.files.content import read_content
 from scatwind.io.files.faults import naming
-from scatwind.io.files.netcdf import loaded, netcdf_in_memory
+from scatwind.io.files.listing import expanded
 from scatwind.io.files.netcdf_structure import is_netcdf
 from scatwind.io.forecast import open_forecast
-from scatwind.io.products.level2 import as_level2, read_level2
+from scatwind.io.products.level2 import NotLevel2, read_level2
 from scatwind.io.products.report import write_report
 from scatwind.io.swaths.opening import open_swath
 from scatwind.pipeline.validation.compare import Tally
@@ -34,6 +34,8 @@ from scatwind.plot import validation as plots
 
 PICTURE_DPI = 160
 DIGEST_LETTERS = 8
+LEVEL2_SUFFIXES = {".nc", ".nc4", ".hdf", ".bufr", ".bfr"}
+BUOY_SUFFIXES = {".csv", ".txt", ".cwind", ".drift", ".cdf"}
 
 
 class Report(NamedTuple):
@@ -48,30 +50,31 @@ def _files(paths: Iterable[Path], suffixes: set[str]) -> list[Path]:
     """Each file once. A folder stands for the files in it that have one of the suffixes."""
     found: dict[Path, Path] = {}
     for path in paths:
-        inside = [p for p in path.glob("[!.]*") if suffixes & {suffix.lower() for suffix in p.suffixes}]
+        listed = [p for p in expanded([path]) if isinstance(p, Path) and p.parent == path]
+        inside = [p for p in listed if suffixes & {suffix.lower() for suffix in p.suffixes}]
         for file in inside or [path]:
             found.setdefault(file.resolve(), file)
     return [found[place] for place in sorted(found)]
 
 
-def _load_reference(path: Path, buoys: BuoyDefaults) -> xr.Dataset:
+def _load_reference(path: Path, read_reports: Callable[[Path], xr.Dataset]) -> xr.Dataset:
+    with suppress(NotLevel2):
+        return read_level2(path)
     with naming(path):
         content = read_content(path).whole()
-        if is_netcdf(content):
-            with netcdf_in_memory(content) as dataset:
-                l2 = loaded(dataset) if ROWS in dataset.dims else None
-        elif b"\0" in content:
+        are_buoys = holds_buoys(content)
+        if not are_buoys and not is_netcdf(content):
             raise InputError("is not NetCDF or a UTF-8 table; if it is a forecast, give it with --background")
-    if not is_netcdf(content):
-        return read_buoys(path, buoys)
-    return open_swath(path) if l2 is None else as_level2(l2, str(path))
+    return read_reports(path) if are_buoys else open_swath(path)
 
 
-def _members(paths: Sequence[Path], limits: Limits, buoys: BuoyDefaults, faults: list[str]) -> list[Member]:
+def _members(
+    paths: Sequence[Path], limits: Limits, read_reports: Callable[[Path], xr.Dataset], faults: list[str]
+) -> list[Member]:
     members = []
     for path in paths:
         try:
-            members.append(Member.of(str(path), partial(_load_reference, path, buoys), limits))
+            members.append(Member.of(str(path), partial(_load_reference, path, read_reports), limits))
         except InputError as error:
             faults.append(str(error))
     return members
@@ -106,6 +109,7 @@ def validate_files(
     background: Sequence[Path] = (),
     limits: Limits | None = None,
     buoys: BuoyDefaults | None = None,
+    buoy_stations: Path | None = None,
     report: Callable[[int, int], None] = lambda done, total: None,
 ) -> Report:
     """Compare Level 2 files with a reference, and write the JSON and the page.
@@ -115,11 +119,16 @@ def validate_files(
     if against and background:
         raise UsageError("give --against or --background, not both")
     limits, buoys = limits or Limits(), buoys or BuoyDefaults()
-    products, others = _files(paths, {".nc"}), _files(against, {".nc", ".csv"})
+    products, others = _files(paths, LEVEL2_SUFFIXES), _files(against, LEVEL2_SUFFIXES | BUOY_SUFFIXES)
+    stations = [buoy_stations.resolve()] if buoy_stations else []
+    others = [path for path in others if path.resolve() not in stations]
+    if against and not others:
+        raise UsageError("--against names only the table of stations; name the buoys' files")
+    read_reports = partial(read_buoys, defaults=buoys, stations=buoy_stations)
     tally, faults = Tally(limits), list[str]()
     reference: Reference = OtherForecast(open_forecast(background)) if background else OwnForecast()
     if others:
-        if not (members := _members(others, limits, buoys, faults)):
+        if not (members := _members(others, limits, read_reports, faults)):
             return Report({}, (), faults)
         reference = reference_of(members, limits)
     for done, path in enumerate(products, 1):
@@ -132,7 +141,7 @@ def validate_files(
     statistics = tally.statistics(described) | {"faults": faults}
     if not statistics["count"]:
         return Report(statistics, (), [*faults, _no_pairs(statistics)] if statistics["products"] else faults)
-    stem = _stem(reference.describe()["kind"], (products, others, background), limits, buoys)
+    stem = _stem(reference.describe()["kind"], (products, [*others, *stations], background), limits, buoys)
     return Report(statistics, write_report(statistics, _pictures(statistics, tally), out / stem), faults)
 
 
