@@ -117,7 +117,7 @@ def test_granules_agree_with_their_pass_and_few_rows_are_inverted_twice(
     )
     granules._load.cache_clear()
     assert cli("retrieve", tmp_path / "in", "--out", out).status == 0
-    assert sum(rows) == inverted * ROWS
+    assert inverted * ROWS <= sum(rows) <= inverted * ROWS + 2 * making.HALO_ROWS  # for the land correction
     assert granules._load.cache_info().misses <= 2 * (len(edges) - 1)
     found, whole = products(out), scatwind.retrieve(whole_pass())
     assert found[0].halo_files == ("8.nc\n7.nc" if len(found) > 2 else "6.nc")

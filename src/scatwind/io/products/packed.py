@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from scatwind.conventions import level2
-from scatwind.errors import OutputError
+from scatwind.errors import InputError, OutputError
 from scatwind.io.files.atomic import atomic_path
 from scatwind.io.files.netcdf import NETCDF_LOCK
 
@@ -21,6 +21,8 @@ def _packed(variable: xr.Variable) -> np.ndarray:
     values, encoding = variable.values, variable.encoding
     if values.dtype.kind == "M":
         values = (values - _EPOCH) / np.timedelta64(1, "s")
+        if (abs(values) >= np.iinfo(encoding["dtype"]).max).any():
+            raise InputError("it has a time before 1922 or after 2057, which Level 2 cannot hold")
     if values.dtype.kind != "f":
         return values
     whole = np.rint(values / encoding.get("scale_factor", 1))

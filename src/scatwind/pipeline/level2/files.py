@@ -11,7 +11,7 @@ from scatwind.errors import InputError, ScatwindError, ScatwindWarning
 from scatwind.io.bufr.writing import write_bufr
 from scatwind.io.files.listing import expanded
 from scatwind.io.products.claims import write_unclaimed
-from scatwind.pipeline.level2.granules import ALIASES, WINDS, Granule, load, survey
+from scatwind.pipeline.level2.granules import ALIASES, WINDS, Granule, survey
 from scatwind.pipeline.level2.making import make
 from scatwind.pipeline.level2.neighbours import Job, by_series
 from scatwind.pipeline.level2.notices import notices
@@ -53,7 +53,7 @@ def _write(job: Job, *, recipe: Recipe, out: Path, bufr: Bufr | None) -> Written
     paths = [write_unclaimed(l2, [out / name for name in job.granule.file_names(_ending(recipe))])]
     if bufr:
         paths.append(paths[0].with_suffix(".bufr"))
-        write_bufr(load(job.granule.path)[1], l2, paths[1], centre=bufr.centre)
+        write_bufr(job.granule.load(), l2, paths[1], centre=bufr.centre)
     return Written(paths, notices(l2))
 
 
@@ -86,9 +86,8 @@ def make_files(
             granules.append(surveyed)
         report(done, 2 * len(paths))
 
-    halo_km = 0 if recipe.dealias is None else HALO_KM
     jobs = [
-        series.job(granule, halo_km) for series in by_series(sorted(granules)) for granule in series.granules
+        series.job(granule, HALO_KM) for series in by_series(sorted(granules)) for granule in series.granules
     ]
     outcomes = map_consecutive(pool, partial(_write, recipe=recipe, out=out.absolute(), bufr=bufr), jobs)
     for done, (job, outcome) in enumerate(outcomes, 2 * len(paths) - len(granules) + 1):
