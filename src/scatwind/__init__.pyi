@@ -1,5 +1,6 @@
 from . import motbf as motbf
 from . import plot as plot
+from . import storms as storms
 from .conventions.version import __version__ as __version__
 from .errors import ScatwindError as ScatwindError
 from .io.bufr.writing import write_bufr as write_bufr

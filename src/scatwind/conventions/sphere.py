@@ -14,6 +14,12 @@ def unit_vectors(lat: FloatArray, lon: FloatArray) -> FloatArray:
     return np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], axis=-1)
 
 
+def position_deg(vectors: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Latitude and longitude (-180 to 180) of Earth-centred vectors of any length."""
+    x, y, z = np.moveaxis(vectors, -1, 0)
+    return np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x))
+
+
 def distance_km(lat: FloatArray, lon: FloatArray, to_lat: FloatArray, to_lon: FloatArray) -> FloatArray:
     """Great-circle distance, by the haversine formula."""
     north, east = np.sin(np.radians(to_lat - lat) / 2), np.sin(np.radians(to_lon - lon) / 2)

@@ -1,9 +1,9 @@
-"""Many Level 2 files, of any agency, as one lazy Dataset; and such a Dataset as its passes again."""
+"""Many Level 2 files, of any agency, as one lazy Dataset."""
 
 import json
 import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from operator import itemgetter
@@ -16,6 +16,7 @@ import xarray as xr
 from scatwind.conventions import level2
 from scatwind.conventions.arrays import IntArray
 from scatwind.conventions.flags import Flag
+from scatwind.conventions.passes import SOURCE, SOURCES
 from scatwind.errors import InputError
 from scatwind.io.files.listing import name_as_text
 from scatwind.io.products.level2 import read_level2
@@ -24,8 +25,6 @@ from scatwind.io.products.winds import WANTED
 
 log = logging.getLogger(__name__)
 
-#: The coordinate that numbers each row's file, and the attribute that describes those files, as JSON.
-SOURCE, SOURCES = "source_index", "sources"
 _PLACES = ("time", "lat", "lon", "wvc_index")
 
 
@@ -149,17 +148,3 @@ def open_level2(paths: Paths, *, region: Sequence[float] | None = None, time: An
     source = np.repeat(np.arange(len(passes), dtype=np.int32), [each.rows.size for each in passes])
     platform = np.array([each.attrs["platform"] for each in passes], object)[source]
     return l2.assign_coords({"platform": (level2.ROWS, platform), SOURCE: (level2.ROWS, source)})
-
-
-def passes_of(l2: xr.Dataset) -> Iterator[xr.Dataset]:
-    """Each file's rows in a Dataset from `open_level2`, with its own attributes. Any other comes whole."""
-    if SOURCE not in l2.coords or SOURCES not in l2.attrs:
-        yield l2
-        return
-    sources, index = json.loads(l2.attrs[SOURCES]), l2[SOURCE].values
-    for number in np.unique(index):
-        own = l2.isel({level2.ROWS: np.flatnonzero(index == number)})
-        own = own.drop_vars([SOURCE, "platform"], errors="ignore")
-        own.attrs = sources[number]
-        own.encoding = {"source": own.attrs.pop("file")}
-        yield own

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from scatwind.conventions.angles import speed_and_direction, turn_deg
+from scatwind.conventions.angles import speed_and_direction
 from scatwind.conventions.arrays import FloatArray, IntArray
-from scatwind.conventions.sphere import EARTH_RADIUS_KM, unit_vectors
+from scatwind.conventions.sphere import EARTH_RADIUS_KM, position_deg, unit_vectors
 from scatwind.retrieval.correlation import error_correlation
 
 #: Winds closer in time than this are thinned against each other, so an orbit's two ends are too.
@@ -67,7 +67,7 @@ def _averaged(table: pd.DataFrame, visit: IntArray) -> pd.DataFrame:
     def mean(values: FloatArray | pd.Series) -> FloatArray:
         return np.bincount(group, values, len(count)) / count
 
-    x, y, z = centre = np.array([mean(axis) for axis in _positions_km(table).T])
+    centre = np.array([mean(axis) for axis in _positions_km(table).T])
     square_km2 = 2 * (EARTH_RADIUS_KM**2 - (centre**2).sum(0)).clip(0) * count / np.maximum(count - 1, 1)
     correlation = error_correlation(np.sqrt(square_km2))
 
@@ -79,6 +79,7 @@ def _averaged(table: pd.DataFrame, visit: IntArray) -> pd.DataFrame:
     u_error, v_error = (np.sqrt(of_mean(sd**2, mean(sd) ** 2)) for sd in (u_sd, v_sd))
     uv = table["wind_error_correlation"]
     covariance = of_mean(uv * u_sd * v_sd, mean(uv) * mean(u_sd) * mean(v_sd))
+    lat, lon = position_deg(centre.T)
     u, v = mean(table["wind_u"]), mean(table["wind_v"])
     speed, to_deg = speed_and_direction(u, v)
     start = table["time"].iloc[first].reset_index(drop=True)
@@ -86,8 +87,8 @@ def _averaged(table: pd.DataFrame, visit: IntArray) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "time": start + np.rint(mean(seconds) - seconds[first]).astype("timedelta64[s]"),
-            "lat": np.degrees(np.arctan2(z, np.hypot(x, y))),
-            "lon": turn_deg(np.degrees(np.arctan2(y, x)), 0),
+            "lat": lat,
+            "lon": lon,
             "platform": table["platform"].array[first],
             "wind_speed": speed,
             "wind_to_deg": to_deg,

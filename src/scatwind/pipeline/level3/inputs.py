@@ -16,8 +16,8 @@ from scatwind.conventions.arrays import TimeArray
 from scatwind.conventions.chunks import computed
 from scatwind.conventions.instruments import platform_name, platform_slug
 from scatwind.conventions.level3 import LIST_SEPARATOR
+from scatwind.conventions.passes import passes_of
 from scatwind.errors import InputError, UsageError
-from scatwind.io.products.passes import passes_of
 from scatwind.io.products.selection import files_of
 from scatwind.io.products.winds import as_winds, open_winds
 
