@@ -19,7 +19,7 @@ from scatwind.retrieval.quality import KP_LIMIT
 from scatwind.retrieval.triplets import SIGMA0_FLOOR_DB, Triplets, moderate_db
 
 MOST_LAND = 0.4  # of a cell that still gets a wind
-MOST_NEIGHBOURING_LAND = 0.5  # beyond this a cell tells of the hinterland, and not of the shore
+MOST_NEIGHBOURING_LAND = 0.6  # beyond this a cell tells of the hinterland, and not of the shore
 REACH, WINDOW_SD = 2, 1.0  # of the regression, in cells
 SLACK = 0.6  # cells by which a neighbour may be out of place; a missing row makes it one
 #: A cell's correction reads this many rows on either side.
@@ -39,7 +39,7 @@ PRIOR_NEIGHBOURS = 1.0  # what those two figures are worth
 KP_OF_STEP = 4.5
 UNSHARED = 0.6  # of the error's SD. The rest is common to the beams, and so moves the speed alone
 SPEED_POWER = 1.8  # σ0 grows about as this power of the speed
-MOST_SPEED_ERROR = 1.6  # m/s; a cell with more is rejected
+MOST_SPEED_ERROR = 1.8  # m/s; a cell with more is rejected
 MOST_SURPRISE = 5.0  # SDs by which an echo may exceed the regression, before it is taken for a city or a ship
 
 _STEPS = np.arange(-REACH, REACH + 1)
@@ -116,7 +116,7 @@ class Shore(NamedTuple):
     sigma0_db: FloatArray  # (cell, beam)
     kp: FloatArray  # (cell, beam), with the part of the correction's error that differs between beams
     speed_error: FloatArray  # the SD that the rest of it adds to the speed, as a share of the speed
-    defeated: BoolArray  # by an echo that neither sea nor land explains
+    defeated: BoolArray  # by an echo that neither sea nor land explains, or that leaves nothing for the sea
 
     def failed(self, at: IntArray, speed: FloatArray) -> BoolArray:
         """Whether the correction is too poor to trust, at these places in `cells` with these speeds."""
@@ -136,6 +136,17 @@ def usual_land(incidence_deg: FloatArray) -> FloatArray:
     return _linear(LAND_DB + LAND_DB_PER_DEGREE * (incidence_deg - 40))
 
 
+class _Mixture(NamedTuple):
+    """What each beam measured, and what it would from the usual sea and the usual land, in linear units."""
+
+    echo: FloatArray
+    of_sea: FloatArray
+    of_land: FloatArray
+
+    def at(self, places: IntArray) -> "_Mixture":
+        return _Mixture(*(term.take(places, 1) for term in self))
+
+
 class _Fit(NamedTuple):
     """Sea and land as multiples of their usual σ0, each (beam, cell)."""
 
@@ -145,8 +156,9 @@ class _Fit(NamedTuple):
     scatter: FloatArray  # the residuals' variance, over what the two variations lead one to expect
 
 
-def _regress(echo: FloatArray, of_sea: FloatArray, of_land: FloatArray, nearness: FloatArray) -> _Fit:
+def _regress(around: _Mixture, nearness: FloatArray) -> _Fit:
     """Fit echo = sea × of_sea + land × of_land over the neighbours, with a weak prior on each."""
+    echo, of_sea, of_land = around
     # How much a neighbour's echo varies depends on the wind, which those with least land show roughly.
     weight = nearness / (of_sea * of_sea + of_land * of_land)
     weighted = weight * of_sea
@@ -168,6 +180,14 @@ def _regress(echo: FloatArray, of_sea: FloatArray, of_land: FloatArray, nearness
     return _Fit(np.maximum(sea, 0), land, 1 / precision, scatter)
 
 
+def _noise_variance(
+    echo: FloatArray, kp: FloatArray, *, step: FloatArray, share: FloatArray, usual_kp: float
+) -> FloatArray:
+    """Of the echo, without what a step from the sea's σ0 to the land's has added to its Kp."""
+    of_step = (KP_OF_STEP * usual_kp * step) ** 2 * share * (1 - share)
+    return np.maximum((kp * echo) ** 2 - of_step, (np.minimum(kp, usual_kp) * echo) ** 2)
+
+
 def shore_of(triplets: Triplets, whole: BoolArray, footprints: Footprints) -> Shore:
     """Correct the cells with some land, up to `MOST_LAND`, among (row, cell, beam) triplets."""
     stated = footprints.land_fraction
@@ -182,33 +202,32 @@ def shore_of(triplets: Triplets, whole: BoolArray, footprints: Footprints) -> Sh
     used = np.flatnonzero(is_used)
     place[used] = np.arange(used.size)
     share, incidence = footprints.seen_land(used), _by_beam(triplets.incidence_deg, used)
-    terms = (
+    mixture = _Mixture(
         _linear(_by_beam(triplets.sigma0_db, used)),
         (1 - share) * _linear(moderate_db(incidence)),
         share * usual_land(incidence),
     )
-    around, own = place.take(window), place.take(cells)
-    fit = _regress(*(term.take(around, 1) for term in terms), nearness)  # type: ignore[call-arg, arg-type]
-    echo, of_sea, of_land, share = (term.take(own, 1) for term in (*terms, share))
+    fit, own = _regress(mixture.at(place.take(window)), nearness), place.take(cells)
+    (echo, of_sea, of_land), share = mixture.at(own), share.take(own, 1)
 
-    from_land = fit.land * of_land
-    from_sea = np.maximum(echo - from_land, _linear(float32(SIGMA0_FLOOR_DB)))
-    variance = fit.scatter * of_land**2 * (LAND_VARIATION**2 + fit.land_variance)
-    kp, step = _by_beam(triplets.kp, cells), (1 - share) * from_land - share * from_sea
-    of_step = (KP_OF_STEP * footprints.usual_kp * step) ** 2 / np.maximum(share * (1 - share), 1e-6)
-    noise = np.maximum((kp * echo) ** 2 - of_step, (np.minimum(kp, footprints.usual_kp) * echo) ** 2)
+    land, left = fit.land * usual_land(incidence.take(own, 1)), echo - fit.land * of_land
+    from_sea = np.maximum(left, np.minimum(echo, _linear(float32(SIGMA0_FLOOR_DB))))
+    sea, variance = from_sea / (1 - share), fit.scatter * of_land**2 * (LAND_VARIATION**2 + fit.land_variance)
 
     expected = fit.sea * of_sea
     usual = variance + np.maximum(fit.scatter, 1) * (SEA_VARIATION * expected) ** 2
-    defeated = (from_sea - expected > MOST_SURPRISE * np.sqrt(usual)).any(0) & nearness.any(0)
+    too_bright = (left - expected > MOST_SURPRISE * np.sqrt(usual)).any(0) & nearness.any(0)
+
     # A faint sea has a large error in dB and a small one in m/s, by which it is judged. So only noise that
     # was measured may take it past the limit on Kp.
-    widened = np.minimum(np.sqrt(noise + UNSHARED**2 * variance) / from_sea, np.maximum(kp, KP_LIMIT))
+    kp = _by_beam(triplets.kp, cells)
+    noise = _noise_variance(echo, kp, step=land - sea, share=share, usual_kp=footprints.usual_kp)
+    most_kp = np.maximum(np.sqrt(noise) / echo, KP_LIMIT)
     shared = np.sqrt((1 - UNSHARED**2) * variance).sum(0) / from_sea.sum(0)
     return Shore(
         cells,
-        (np.log(from_sea / (1 - share)) / _NEPERS_PER_DB).T,
-        widened.T,
-        (1 + shared) ** (1 / SPEED_POWER) - 1,
-        defeated,
+        sigma0_db=(np.log(sea) / _NEPERS_PER_DB).T,
+        kp=np.minimum(np.sqrt(noise + UNSHARED**2 * variance) / from_sea, most_kp).T,
+        speed_error=(1 + shared) ** (1 / SPEED_POWER) - 1,
+        defeated=too_bright | (left <= 0).any(0),
     )
