@@ -39,8 +39,9 @@ PRIOR_NEIGHBOURS = 1.0  # what those two figures are worth
 KP_OF_STEP = 4.5
 UNSHARED = 0.6  # of the error's SD. The rest is common to the beams, and so moves the speed alone
 SPEED_POWER = 1.8  # σ0 grows about as this power of the speed
-MOST_SPEED_ERROR = 1.8  # m/s; a cell with more is rejected
+MOST_SPEED_ERROR = 2.0  # m/s; a cell with more is rejected
 MOST_SURPRISE = 5.0  # SDs by which an echo may exceed the regression, before it is taken for a city or a ship
+CALM_SDS = 0.4  # an echo that leaves nothing for the sea is a calm only if the sea around is this faint
 
 _STEPS = np.arange(-REACH, REACH + 1)
 _WINDOW = np.array([(a, b) for a in _STEPS for b in _STEPS if 0 < a * a + b * b <= REACH * REACH + 1])
@@ -217,6 +218,7 @@ def shore_of(triplets: Triplets, whole: BoolArray, footprints: Footprints) -> Sh
     expected = fit.sea * of_sea
     usual = variance + np.maximum(fit.scatter, 1) * (SEA_VARIATION * expected) ** 2
     too_bright = (left - expected > MOST_SURPRISE * np.sqrt(usual)).any(0) & nearness.any(0)
+    false_calm = ((left <= 0) & (expected > CALM_SDS * np.sqrt(variance))).any(0)
 
     # A faint sea has a large error in dB and a small one in m/s, by which it is judged. So only noise that
     # was measured may take it past the limit on Kp.
@@ -229,5 +231,5 @@ def shore_of(triplets: Triplets, whole: BoolArray, footprints: Footprints) -> Sh
         sigma0_db=(np.log(sea) / _NEPERS_PER_DB).T,
         kp=np.minimum(np.sqrt(noise + UNSHARED**2 * variance) / from_sea, most_kp).T,
         speed_error=(1 + shared) ** (1 / SPEED_POWER) - 1,
-        defeated=too_bright | (left <= 0).any(0),
+        defeated=too_bright | false_calm,
     )
