@@ -212,7 +212,7 @@ def shore_of(triplets: Triplets, whole: BoolArray, footprints: Footprints) -> Sh
     (echo, of_sea, of_land), share = mixture.at(own), share.take(own, 1)
 
     land, left = fit.land * usual_land(incidence.take(own, 1)), echo - fit.land * of_land
-    from_sea = np.maximum(left, np.minimum(echo, _linear(float32(SIGMA0_FLOOR_DB))))
+    from_sea = np.maximum(left, np.minimum(echo, 10 ** (SIGMA0_FLOOR_DB / 10)))
     sea, variance = from_sea / (1 - share), fit.scatter * of_land**2 * (LAND_VARIATION**2 + fit.land_variance)
 
     expected = fit.sea * of_sea

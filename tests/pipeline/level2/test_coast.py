@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 import xarray as xr
+from scipy.ndimage import uniform_filter
 
 import scatwind
 from scatwind.conventions.angles import turn_deg
 from scatwind.conventions.flags import Flag, flagged, trusted
+from scatwind.io.swaths.agencies import ers_swath
 from scatwind.retrieval.land import MOST_LAND
 
 AEGEAN = (37.0, 22.0)
@@ -116,9 +118,32 @@ def test_the_beams_own_fractions_are_used_where_they_are_known(swath, cells):
     assert not given([1, 0.7, 1]).equals(cells.alias_speed)
 
 
-def test_real_coastal_speeds_match_the_open_sea_beside_them(real_data):
-    from scipy.ndimage import uniform_filter
+def test_an_echo_that_leaves_nothing_for_a_windy_sea_is_rejected(swath, cells):
+    where = some_coastal_cells(swath, cells)
+    flags = scatwind.invert(
+        swath.assign(sigma0=swath.sigma0 - np.float32(20) * where[..., None])
+    ).wvc_quality_flag
+    assert flagged(flags.values[where & (swath.land_fraction.values > 0.05)], Flag.NOISY_BEAM).all()
 
+
+def test_a_cell_that_ers_flags_as_land_takes_its_fraction_from_the_mask():
+    swath = coastal_pass("ers")
+    land, flag = swath.land_fraction.values, swath.land_fraction.values > 0
+    unmapped = tuple(np.argwhere(~flag)[0])
+    flag[unmapped] = True
+    values = {name: swath[name].values for name in ("sigma0", "incidence", "kp", "lat", "lon", "time")}
+    read = ers_swath(
+        azimuth=swath.look_azimuth.values,
+        rejected=~swath.usable.values,
+        land=flag,
+        platform="ers-2",
+        **values,
+    )
+    land[unmapped] = 1
+    np.testing.assert_allclose(read.land_fraction, land, atol=0.02)
+
+
+def test_real_coastal_speeds_match_the_open_sea_beside_them(real_data):
     swath = scatwind.open_swath(real_data.glob("ascat/M01*.bfr"))
     cells, land = scatwind.invert(swath), swath.land_fraction.values
     good = trusted(cells.wvc_quality_flag.values) & (abs(swath.lat.values) < 55) & (land <= MOST_LAND)

@@ -19,9 +19,9 @@ SHARED_ON_LAND = 0.5
 
 
 def _speed_variance(cells: xr.Dataset, speed_sd: FloatArray, flags: IntArray) -> FloatArray:
-    variance, coast = speed_sd * speed_sd, np.nonzero(flagged(flags, Flag.LAND) & np.isfinite(speed_sd))
-    weight, sd = (cells.variables[name].values[:, *coast] for name in ("kernel_weight", "kernel_speed_sd"))
-    variance[coast] = np.fmax(variance[coast], SHARED_ON_LAND * (weight * sd * sd).sum(0))
+    variance, (row, cell) = speed_sd * speed_sd, np.nonzero(flagged(flags, Flag.LAND) & np.isfinite(speed_sd))
+    weight, sd = (cells.variables[name].values[:, row, cell] for name in ("kernel_weight", "kernel_speed_sd"))
+    variance[row, cell] = np.fmax(variance[row, cell], SHARED_ON_LAND * (weight * sd * sd).sum(0))
     return variance
 
 
