@@ -118,3 +118,10 @@ def test_the_shipped_tilt_leaves_the_mean_speed_of_a_real_orbit_alone(real_data)
     change = (even.alias_speed - tilted.alias_speed).values[trusted(even.wvc_quality_flag.values), 0]
     assert abs(np.nanmean(change)) < 0.02
     assert np.nanmax(abs(change)) < 0.7
+
+
+def test_one_satellite_gives_the_tilt_alone(folder, tmp_path):
+    overpass("metop-a", -112.2, "2019-03-05T11:41").to_netcdf(later := tmp_path / "later.nc")
+    found = calibrate([folder / "metop-a.nc", later], method="crossover", start="none")
+    assert found.platform_offsets_db is None
+    assert found.tilt.excess(np.array([3.0]), np.array([52.0]))[0] < -0.1
