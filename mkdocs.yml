@@ -28,6 +28,7 @@ nav:
   - from-osi-saf.md
   - How to:
       - how-to/retrieve.md
+      - how-to/storms.md
       - how-to/assimilate.md
       - how-to/analyse.md
       - how-to/plot.md

@@ -1,16 +1,20 @@
-"""Print the table of docs/results/storms.md: how well simulated cyclones are fixed.
+"""Print the figures of docs/results/storms.md: how well simulated cyclones, and those of GFS, are fixed.
 
-python scripts/measure_storms.py [SEED]
+python scripts/measure_storms.py DATA
 """
 
 import sys
+from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 from markdown_table import print_table
 
 import scatwind
+from scatwind.conventions.angles import turn_deg
 from scatwind.conventions.nautical import KM_PER_NAUTICAL_MILE, KNOTS_PER_M_S, QUADRANTS
 from scatwind.conventions.sphere import bearing_deg, destination, distance_km
+from scatwind.io.forecast import open_forecast
 from scatwind.simulation.weather import Cyclone, Front, combined, prevailing
 
 STORMS, ROWS_KM, FOUND_KM = 30, 3000, 200
@@ -96,8 +100,35 @@ def fronts(rng):
     return count
 
 
-def main():
-    rng = np.random.default_rng(int(sys.argv[1]) if sys.argv[1:] else 1)
+def calm_eye_km(wind, fix):
+    """From a fix to the nearest point about which the true wind turns a whole circle."""
+    east, north = np.meshgrid(*[np.arange(-400.0, 401, 20)] * 2)
+    u, v = wind(
+        *destination(
+            *np.array([fix.lat, fix.lon]), np.degrees(np.arctan2(east, north)), np.hypot(east, north)
+        )
+    )
+    to_deg = np.degrees(np.arctan2(v, u))
+    ring = [to_deg[:-1, :-1], to_deg[:-1, 1:], to_deg[1:, 1:], to_deg[1:, :-1], to_deg[:-1, :-1]]
+    turned = sum(turn_deg(after, before) for before, after in pairwise(ring))
+    return np.hypot(east + 10, north + 10)[:-1, :-1][turned > 180].min(initial=np.inf)
+
+
+def analysis_rows(data, rng):
+    misses = {"seen": [], "estimated": []}
+    for path in sorted(data.glob("nwp/gfs_0p25*")):
+        start, wind = open_forecast(path).snapshot()
+        for lon in rng.uniform(0, 30) + np.arange(0, 360, 30):
+            swath = scatwind.simulate(wind=wind, over=(0, lon), rows=640, start=start, ascending=False)
+            for fix in scatwind.storms.find_storms(scatwind.retrieve(swath)).itertuples():
+                misses[fix.centre].append(calm_eye_km(wind, fix))
+    for kind, km in misses.items():
+        near = [each for each in km if each < 250]
+        yield kind, len(km), len(near), f"{np.median(near):.0f}"
+
+
+def main(data):
+    rng = np.random.default_rng(1)
     headings = [
         "Found",
         "Miss, km: median / worst",
@@ -107,8 +138,12 @@ def main():
         "Stray",
     ]
     print_table(["Case", *headings], (case_row(title, *case, rng) for title, case in CASES.items()))
-    print(f"{STORMS} passes over fronts gave {fronts(rng)} fixes.")
+    print(f"{STORMS} passes over fronts gave {fronts(rng)} fixes.\n")
+    print_table(
+        ["Centre", "Fixes", "With a closed circulation within 250 km", "Median distance, km"],
+        analysis_rows(data, rng),
+    )
 
 
 if __name__ == "__main__":
-    main()
+    main(Path(sys.argv[1]))

@@ -64,3 +64,9 @@ def test_the_page_for_ocean_scientists(cli):
     names = run_examples("docs/how-to/analyse.md", cli)
     assert names["table"].wind_speed.count() >= 1 and names["by_satellite"].item() > 5
     assert names["stored"].sizes["pass_direction"] == names["stored"].sizes["time"] == 2
+
+
+def test_the_page_for_forecasters(cli):
+    [fix] = run_examples("docs/how-to/storms.md", cli)["fixes"].itertuples()
+    assert (fix.lat, fix.lon) == pytest.approx((20, 170), abs=0.1)
+    assert len(list(Path("storms").glob("*.png"))) == 1

@@ -7,6 +7,7 @@ from .io.bufr.writing import write_bufr as write_bufr
 from .io.products.cube import open_level3 as open_level3
 from .io.products.passes import open_level2 as open_level2
 from .io.swaths.opening import open_swath as open_swath
+from .io.tables.tracks import read_tracks as read_tracks
 from .pipeline.export.table import to_table as to_table
 from .pipeline.level2.ambiguity import remove_ambiguity as remove_ambiguity
 from .pipeline.level2.inversion import invert as invert

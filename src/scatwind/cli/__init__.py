@@ -26,6 +26,7 @@ COMMANDS = (
     "invert",
     "grid",
     "plot",
+    "storms",
     "export",
     "info",
     "simulate",

@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from scatwind.errors import ScatwindWarning
+import typer
+
+from scatwind.errors import ScatwindError, ScatwindWarning
 
 #: A flow's own lines, which `run` and `serve` print as their results.
 FLOW_LOGGER = "scatwind.flows"
@@ -24,6 +26,20 @@ def say(text: object) -> None:
 
 def complain(fault: object) -> None:
     print(f"scatwind: {printable(fault)}", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def skipping() -> Iterator[Callable[[ScatwindError], None]]:
+    """Yield `skip(fault)`, which reports an input that is left out. The command then ends with status 1."""
+    faults = []
+
+    def skip(fault: ScatwindError) -> None:
+        complain(fault)
+        faults.append(fault)
+
+    yield skip
+    if faults:
+        raise typer.Exit(1)
 
 
 def show_warning(warning: Warning | str, *_: Any) -> None:

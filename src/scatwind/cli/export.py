@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from scatwind.cli.console import complain, say
+from scatwind.cli.console import say, skipping
 from scatwind.cli.grid import Period
-from scatwind.errors import ScatwindError
 
 
 def export(
@@ -34,12 +33,6 @@ def export(
     """Write trusted winds as a table, or add grids to a Zarr store."""
     from scatwind.pipeline.export.files import export_files
 
-    faults: list[ScatwindError] = []
-
-    def skip(fault: ScatwindError) -> None:
-        complain(fault)
-        faults.append(fault)
-
-    export_files(inputs, out, thin_km=thin, superob_km=superob, mean=mean and mean.value, skip=skip)
-    say(out)
-    raise typer.Exit(int(bool(faults)))
+    with skipping() as skip:
+        export_files(inputs, out, thin_km=thin, superob_km=superob, mean=mean and mean.value, skip=skip)
+        say(out)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -15,12 +16,14 @@ SLOT_S = 45 * 60  # under half an orbit
 
 
 class Leg(NamedTuple):
-    """`start` is in seconds since 1970. No wind is read until `load` is called."""
+    """`start` and `stop` are in seconds since 1970. No wind is read until `load` is called."""
 
     platform: str
     start: int
+    stop: int
     rows: IntArray
     whole: Callable[[], xr.Dataset]
+    path: Path | None = None
 
     @property
     def order(self) -> tuple[str, int]:
@@ -34,8 +37,8 @@ class Leg(NamedTuple):
         )
 
 
-def legs_of(l2: xr.Dataset, reopen: Callable[[], xr.Dataset] | None = None) -> Iterator[Leg]:
-    """Rows with no time are left out. With `reopen`, the legs do not keep `l2` in memory."""
+def legs_of(l2: xr.Dataset) -> Iterator[Leg]:
+    """Rows with no time are left out."""
     named = (
         l2.variables["platform"].data
         if "platform" in l2.variables
@@ -48,4 +51,10 @@ def legs_of(l2: xr.Dataset, reopen: Callable[[], xr.Dataset] | None = None) -> I
         own = np.flatnonzero((platforms == platform) & ~np.isnat(times))
         own = own[np.argsort(seconds[own] // SLOT_S, kind="stable")]
         for rows in np.split(own, np.flatnonzero(np.diff(seconds[own] // SLOT_S)) + 1) if own.size else ():
-            yield Leg(str(platform), int(seconds[rows].min()), rows, reopen or partial(xr.Dataset.copy, l2))
+            yield Leg(
+                str(platform),
+                int(seconds[rows].min()),
+                int(seconds[rows].max()),
+                rows,
+                partial(xr.Dataset.copy, l2),
+            )

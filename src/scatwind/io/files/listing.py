@@ -10,8 +10,8 @@ from scatwind.io.files.content import COMPANION_SUFFIXES
 
 #: How transfer programs name a file until it is whole.
 UNFINISHED_SUFFIXES = (".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", "~")
-_PICTURES = (".png", ".pdf", ".svg", ".html")
-_NOT_DATA_SUFFIXES = (*COMPANION_SUFFIXES, *UNFINISHED_SUFFIXES, ".md", ".log", ".toml", ".idx", *_PICTURES)
+_FOR_PEOPLE = (".png", ".pdf", ".svg", ".html", ".geojson", ".atcf")
+_NOT_DATA_SUFFIXES = (*COMPANION_SUFFIXES, *UNFINISHED_SUFFIXES, ".md", ".log", ".toml", ".idx", *_FOR_PEOPLE)
 _NOT_DATA_PREFIXES = ("readme", "license", "thumbs.db", "desktop.ini")
 _MODEL_SUFFIXES = (".safetensors", ".checkpoint")
 

@@ -39,7 +39,7 @@ def read_legs(
     for path in paths.values():
         LOG.info("%s: reading its winds", path)
         try:
-            legs += legs_of(read(path), partial(read, path))
+            legs += (leg._replace(whole=partial(read, path), path=path) for leg in legs_of(read(path)))
         except InputError as fault:
             skip(fault)
     if not legs:
