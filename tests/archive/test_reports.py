@@ -1,14 +1,20 @@
 """The status file and the pages."""
 
 import os
+import re
+from dataclasses import replace
+from datetime import date
 from html.parser import HTMLParser
 from urllib.parse import unquote
 
 import numpy as np
 import pytest
-from support.feeds import granule, save, settle
+from support.feeds import ROWS, START, granule, save, settle
 
-from scatwind.conventions.flags import Flag, flagged
+from scatwind.archive.ledger import open_ledger
+from scatwind.archive.tree import Tree
+from scatwind.conventions.flags import Flag, flagged, trusted
+from scatwind.simulation.swaths import simulate
 
 ODD = """<script>alert(1) & "a, b" 'c' [red]%s{{ 1 }}"""
 
@@ -46,7 +52,8 @@ def test_names_stay_text_and_every_link_leads_somewhere(site):
 
 
 def test_the_status_shows_a_stale_feed_and_a_drifting_instrument(site):
-    save(granule(0), site.feed / "sound.nc")
+    sound = simulate("ers", rows=6 * ROWS, over=(-10, -125), start=START, forecast_shift_km=100)
+    save(sound.isel(row=slice(ROWS)), site.feed / "sound.nc")
     drifted = granule(0, start="2020-03-04T00:00:00").copy(deep=True)
     drifted["sigma0"][..., 0] += 1.0
     drifted["sigma0"][..., 1] -= 1.5
@@ -62,3 +69,39 @@ def test_the_status_shows_a_stale_feed_and_a_drifting_instrument(site):
     assert last["winds"] == l2.wind_speed.count()
     assert last["rejection_rate"] == pytest.approx(rejected[l2.wind_speed.notnull()].mean(), abs=1e-5)
     assert last["mean_residual"] > 1.5 * baseline["mean_residual"]
+    l2 = site.products()["sound.nc"]
+    faster = (l2.wind_speed - l2.model_speed).values[trusted(l2.wvc_quality_flag.values)]
+    assert baseline["forecast_speed_bias"] == pytest.approx(np.nanmean(faster), abs=0.01)
+    assert last["forecast_speed_bias"] is None
+    page = Page(site.out / "index.html")
+    assert f"simulated, 2020-03-04: {last['mean_residual']:.2f}" in page.text
+    assert f"simulated, 2020-03-01: {baseline['winds']:,}" in page.text
+    assert f"simulated, 2020-03-01: {baseline['forecast_vector_rms']:.2f}" in page.text
+
+
+def test_a_monitoring_event_shows_on_the_pages_and_in_the_status(site):
+    site.deliver(0)
+    site.run()
+    assert "Monitoring event" not in Page(site.out / "index.html").text
+    with open_ledger(Tree(site.out).ledger) as ledger:
+        [entry] = ledger.newest(1)
+        ledger.put(replace(entry, notices=ODD))
+        ledger.mark_stale("2020-03")
+        ledger.commit()
+    site.run()
+    for name in ("index.html", "months/2020-03.html"):
+        page = Page(site.out / name)
+        assert ODD in page.text and "script" not in page.tags
+    [event] = site.status["platforms"]["simulated"]["events"]
+    assert (event["product"], event["notices"]) == (entry.product, [ODD])
+
+
+def test_a_granule_from_the_future_does_not_silence_the_stale_feed_alarm(site):
+    site.deliver(0)
+    site.deliver(1, start=f"{(year := date.today().year + 10)}-03-01T01:00:00")
+    site.run()
+    status, page = site.status, (site.out / "index.html").read_text()
+    for part in (status, status["platforms"]["simulated"]):
+        assert part["newest_data"] == "2020-03-01T01:04:26Z" and part["newest_data_age_seconds"] > 1e8
+    assert re.findall(r"<h2>(\d{4})", page) == ["2020"] and f"simulated, {year}" not in page
+    assert f"months/{year}-03.html" in page

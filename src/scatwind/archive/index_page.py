@@ -1,8 +1,6 @@
-"""The static pages of an output tree, and their thumbnails."""
+"""The small pictures that the pages show."""
 
-from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
 from scatwind.io.files.atomic import atomic_path
 
@@ -17,12 +15,3 @@ def write_thumbnail(picture: Path, path: Path) -> None:
         small = image.convert("RGB")
         small.thumbnail((THUMBNAIL_PIXELS, THUMBNAIL_PIXELS))
         small.save(partial, "png")
-
-
-def render(**values: Any) -> str:
-    """The index, or with `month` that month's page. Every value is escaped."""
-    import jinja2
-
-    source = (files("scatwind.archive") / "templates" / "index.html").read_text(encoding="utf-8")
-    template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    return template.render(values)
