@@ -11,6 +11,19 @@ NO_ANALYTICS = {"DO_NOT_TRACK": "1", "PREFECT_SERVER_ANALYTICS_ENABLED": "false"
 IDLE_SERVICES = ("SCHEDULER", "LATE_RUNS", "PAUSE_EXPIRATIONS", "CANCELLATION_CLEANUP", "FOREMAN", "TRIGGERS")
 
 
+class Server:
+    def __init__(self, url):
+        self.url = url
+
+    def ask(self, method, path, **body):
+        reply = httpx.request(method, f"{self.url}/{path}", json=body, trust_env=False, timeout=60)
+        return reply.raise_for_status().content and reply.json()
+
+    def __call__(self, kind, **query):
+        """Its objects of a kind."""
+        return self.ask("POST", f"{kind}/filter", **query)
+
+
 def _is_up(url):
     try:
         return httpx.get(f"{url}/health", trust_env=False).is_success
@@ -37,15 +50,15 @@ def prefect_server(tmp_path_factory):
 
 @pytest.fixture
 def server(prefect_server, monkeypatch):
-    """Send flows to the shared server. Gives a function that lists its objects of a kind."""
+    """Send flows to the shared server."""
     for name, value in prefect_server.items():
         monkeypatch.setenv(name, value)
+    return Server(prefect_server["PREFECT_API_URL"])
 
-    def listed(kind, **query):
-        url = f"{prefect_server['PREFECT_API_URL']}/{kind}/filter"
-        return httpx.post(url, json=query, trust_env=False, timeout=60).raise_for_status().json()
 
-    return listed
+@pytest.fixture
+def no_server(monkeypatch):
+    monkeypatch.delenv("PREFECT_API_URL", raising=False)
 
 
 @pytest.fixture

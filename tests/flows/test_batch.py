@@ -6,13 +6,14 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 from contextlib import ExitStack
 
 import psutil
 import pytest
 import xarray as xr
 from support.feeds import settle
-from support.processes import PATIENCE_S, running, wait_until
+from support.processes import PATIENCE_S, read_until, running, wait_until
 
 from scatwind.archive.journal import Journal
 from scatwind.archive.run import open_run
@@ -31,6 +32,16 @@ def last_run(server):
     return run, {"id": {"any_": [run["id"]]}}
 
 
+def finished_tasks(server, of_run, *, last):
+    """Tasks reach the server a little after the run has ended."""
+
+    def finished():
+        tasks = {task["name"]: task["state"] for task in server("task_runs", flow_runs=of_run)}
+        return last in tasks and all(s["type"] in ("COMPLETED", "FAILED") for s in tasks.values()) and tasks
+
+    return wait_until(finished)
+
+
 def test_the_run_its_logs_and_its_summary_show_in_the_users_server(cli, site, server):
     site.deliver(0)
     (site.feed / ODD).write_bytes(b"\0")
@@ -46,7 +57,10 @@ def test_the_run_its_logs_and_its_summary_show_in_the_users_server(cli, site, se
     assert {*printed.splitlines(), complaints.removeprefix("scatwind: ").strip()} <= set(logs)
     [artifact] = server("artifacts", flow_runs=of_run)
     assert f"\n    {site.feed / ODD}: not a swath" in artifact["data"]
-    wait_until(lambda: len(server("task_runs", flow_runs=of_run)) == 4)
+    tasks = finished_tasks(server, of_run, last="refresh the index")
+    assert [name for name, state in tasks.items() if state["type"] == "FAILED"] == ["read new files"]
+    assert tasks["read new files"]["message"].startswith(f"{site.feed / ODD}: not a swath")
+    assert {"retrieve 2020-03-01 simulated", "grid 2020-03-01 simulated"} <= tasks.keys()
 
     stamps = site.stamps()
     assert cli("run", site.config())[::2] == (0, "")
@@ -69,6 +83,10 @@ def test_a_full_disk_is_tried_three_times(cli, site, server, monkeypatch, failur
     assert (
         outcome.err == f"scatwind: {site.feed}/g0.nc: the output cannot be written: No space left on device\n"
     )
+    if status:
+        tasks = finished_tasks(server, last_run(server)[1], last="refresh the index")
+        assert tasks["retrieve 2020-03-01 simulated"]["type"] == "FAILED"
+        assert tasks["read new files"]["type"] == "COMPLETED"
 
 
 def test_a_fault_that_stops_the_flow_gets_one_line(cli, site, server):
@@ -84,7 +102,30 @@ def test_a_server_that_is_down_gets_one_line(cli, site, server, monkeypatch):
         monkeypatch.setenv("PREFECT_CLIENT_MAX_RETRIES", "0")
         status, _, complaints = cli("run", site.config())
     assert (status, complaints.count("\n")) == (1, 1)
-    assert "no Prefect server answers at 127.0.0.1" in complaints
+    assert "no Prefect server answers at 127.0.0.1" in complaints and "refused" in complaints
+
+
+def test_days_are_named_only_to_reprocess(cli, site):
+    status, _, complaints = cli("run", site.config(), "--first-day", "2020-03-01", "--dry-run")
+    assert status == 2 and "add --reprocess" in complaints
+
+
+def test_a_run_that_finds_nothing_new_refreshes_the_status_and_starts_nothing(site, no_server):
+    site.deliver(0)
+    site.run()
+    (site.out / "status.json").unlink()
+    stamps, config = site.stamps(), site.config(workers=2)
+    program = f"""
+import atexit, psutil, sys
+from scatwind.cli import main
+heavy = {{"prefect", "distributed", "torch", "numba", "matplotlib", "eccodes"}}
+atexit.register(lambda: print(heavy & sys.modules.keys(), psutil.Process().children()))
+main(["run", {str(config)!r}])
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout.startswith("Level 2 files made: 0") and done.stdout.endswith("\nset() []\n")
+    assert site.status["ok"] and site.status["newest_data_age_seconds"] > 0 and site.stamps() == stamps
 
 
 def test_a_dask_cluster_gives_the_bytes_of_a_serial_run(cli, site, server, serial, tmp_path):
@@ -109,14 +150,6 @@ def test_a_dask_cluster_gives_the_bytes_of_a_serial_run(cli, site, server, seria
         assert cli("retrieve", site.feed, "--out", tmp_path / "l2", "--scheduler", address).status == 0
     assert site.content() == serial
     assert len(list((tmp_path / "l2").iterdir())) == 4
-
-
-def read_until(process, words):
-    lines = []
-    while words not in "".join(lines):
-        lines.append(process.stdout.readline())
-        assert lines[-1], lines
-    return "".join(lines)
 
 
 def is_gone(process):
@@ -146,7 +179,7 @@ def test_a_run_waits_for_another_and_completes_its_work_after_kill_9(site, serve
     assert not (site.out / ".scatwind" / "staging").exists()
 
 
-def test_serve_runs_the_flow_and_stops_on_ctrl_c_with_no_traceback(site, server, serial):
+def test_serve_runs_the_flow_and_stops_on_ctrl_c_with_no_traceback(site, no_server, serial):
     deliver(site)
     config = site.config("[schedule]\ninterval_minutes = 0.01", workers=2)
     with running("scatwind", "serve", config, output=subprocess.PIPE) as serve:

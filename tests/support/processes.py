@@ -30,3 +30,11 @@ def running(module, *arguments, output=subprocess.DEVNULL, **options):
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
+
+
+def read_until(process, words):
+    lines = []
+    while words not in "".join(lines):
+        lines.append(process.stdout.readline())
+        assert lines[-1], lines
+    return "".join(lines)

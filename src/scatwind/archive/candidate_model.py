@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
@@ -52,11 +53,11 @@ def _lot(granule: Granule) -> float:
     return int.from_bytes(hashlib.sha256(f"{granule.platform} {orbit}".encode()).digest()[:4]) / 2**32
 
 
-def collect(settings: FlowSettings, journal: Journal, pool: Executor, *, as_of: float) -> Collection:
+def collect(settings: FlowSettings, journal: Journal, pool: Executor) -> Collection:
     """Find the instrument's swaths, and set a share of the orbits aside."""
     folder, skip = settings.input.absolute(), [settings.out, *settings.train.background]
     listing = list_files(
-        "input", [folder], {}, root=folder, settled=as_of - settings.settle_seconds, skip=skip
+        "input", [folder], {}, root=folder, settled=time.time() - settings.settle_seconds, skip=skip
     )
     for fault in listing.faults:
         journal.fault(fault)
@@ -167,7 +168,7 @@ def is_concluded(settings: FlowSettings, collection: Collection) -> bool:
 
 
 def preview_training(settings: FlowSettings, journal: Journal, *, as_of: float) -> Iterator[str]:
-    collection = collect(settings, journal, Executor(), as_of=as_of)
+    collection = collect(settings, journal, Executor())
     if not is_concluded(settings, collection):
         yield from (f"train on {path}" for path in collection.training)
         yield from (f"judge by {path}" for path in collection.held_out)

@@ -22,7 +22,7 @@ def demo(out: Out = Path("demo")) -> None:
     say("Simulating an ERS pass over a cyclone, and retrieving its winds through the batch flow")
     with tempfile.TemporaryDirectory(prefix="scatwind-") as scratch, printing(logging.WARNING):
         staged = stage(Path(scratch))
-        if not run_flow(staged.settings):
+        if not run_flow(staged.request):
             raise typer.Exit(1)
         for line in present(staged, out):
             say(line)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,8 @@ import typer
 
 from scatwind.cli.console import FLOW_LOGGER, complain, say
 from scatwind.cli.options import Scheduler, Workers
-from scatwind.errors import UsageError
+
+DAY = ["%Y-%m-%d"]
 
 
 def _print(level: int, line: str) -> None:
@@ -52,27 +54,32 @@ def run(
     reprocess: Annotated[
         bool, typer.Option("--reprocess", help="Make every product again, with today's model and settings.")
     ] = False,
+    first_day: Annotated[
+        datetime | None,
+        typer.Option(formats=DAY, metavar="YYYY-MM-DD", help="Reprocess only from this UTC day."),
+    ] = None,
+    last_day: Annotated[
+        datetime | None,
+        typer.Option(formats=DAY, metavar="YYYY-MM-DD", help="Reprocess only up to this day, inclusive."),
+    ] = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Run a flow once. The batch flow brings an output tree up to date with a folder."""
-    from scatwind.archive.settings import flow_settings
+    from scatwind.flows.request import Request
 
-    if config is None and (folder is None or out is None):
-        raise UsageError("give a configuration file, or both --input and --out")
-    settings = flow_settings(config, input=folder, out=out, flow=flow, workers=workers, scheduler=scheduler)
-    if reprocess and settings.flow != "batch":
-        raise UsageError("only the batch flow can --reprocess")
+    days = (moment.date() if moment else None for moment in (first_day, last_day))
+    request = Request(config, flow, folder, out, workers, scheduler, reprocess, *days)
     if dry_run:
         from scatwind.archive.journal import Journal
         from scatwind.archive.preview import preview
 
         journal = Journal(_print)
-        for line in list(preview(settings, journal, reprocess=reprocess)) or ["nothing to do"]:
+        for line in list(preview(request.settings(), journal, **request.reprocessing)) or ["nothing to do"]:
             say(line)
         raise typer.Exit(int(bool(journal.faults)))
 
     from scatwind.flows.launch import run_flow
 
     with printing():
-        raise typer.Exit(int(not run_flow(settings, reprocess=reprocess)))
+        raise typer.Exit(int(not run_flow(request)))

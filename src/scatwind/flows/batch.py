@@ -1,48 +1,65 @@
 """The batch flow: find new files, retrieve, update the grids and maps, and refresh the index."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
+from datetime import date
+from itertools import chain
+from pathlib import Path
 from typing import Any
 
 from prefect import flow
-from prefect.artifacts import create_markdown_artifact
 from prefect.client.schemas.objects import State
-from prefect.states import Completed, Failed
 
-from scatwind.archive.faults import Unfinished
-from scatwind.archive.journal import Journal
 from scatwind.archive.reports import summary_lines
 from scatwind.archive.run import open_run
-from scatwind.archive.settings import FlowSettings
-from scatwind.flows.steps import literal, log, step
+from scatwind.caches import library_homes
+from scatwind.flows.request import Request
+from scatwind.flows.steps import concluded, flow_journal, skipped, step
+from scatwind.runtime.environment import environment
 
 
-def _is_unfinished(_task: Any, _run: Any, state: State[Any]) -> bool:
-    return isinstance(state.data, Unfinished)
+@flow(name="scatwind-batch", description="Bring an output tree up to date with a feed.", persist_result=False)
+def batch(
+    config: Path | None = None,
+    reprocess: bool = False,
+    first_day: date | None = None,
+    last_day: date | None = None,
+    input: Path | None = None,
+    out: Path | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+) -> State[Any]:
+    """Bring an output tree up to date with the folder that a feed fills. The run fails if any file did.
 
+    Parameters
+    ----------
+    config
+        The TOML file, on the machine that runs the flow.
+    reprocess
+        Make the products again, with today's model and settings.
+    first_day
+        Reprocess only from this UTC day.
+    last_day
+        Reprocess only up to this UTC day, inclusive.
+    input
+        The feed's folder, in place of the file's.
+    out
+        The output tree, in place of the file's.
+    workers
+        How many local processes, in place of the file's.
+    scheduler
+        The address of a Dask cluster, in place of the file's.
 
-def _stage(settings: FlowSettings, name: str, work: Callable[..., None], *arguments: Any) -> None:
-    """Run one stage as a task. What is still unfinished after its retries is left for the next run."""
-    retrying = {"retries": settings.retries, "retry_delay_seconds": settings.retry_seconds}
-    with suppress(Unfinished):
-        step(name, partial(work, *arguments), retry_condition_fn=_is_unfinished, **retrying)
-
-
-@flow(name="scatwind-batch", validate_parameters=False, persist_result=False)
-def batch(settings: FlowSettings, reprocess: bool = False, as_of: float | None = None) -> State[Any]:
-    """Bring the output tree up to date with the input folder. The run fails if any file did."""
-    journal = Journal(log)
-    with open_run(settings, journal, reprocess=reprocess, as_of=as_of) as run:
+    Examples
+    --------
+    >>> batch("batch.toml", reprocess=True, first_day="2017-02-20", last_day="2017-02-21")  # doctest: +SKIP
+    """
+    request = Request(config, "batch", input, out, workers, scheduler, reprocess, first_day, last_day)
+    settings, journal = request.settings(), flow_journal()
+    with environment(library_homes()), open_run(settings, journal, **request.reprocessing) as run:
         if run is None:
-            return Completed(name="Skipped")
-        _stage(settings, "find new files", run.take_in)
-        for days in run.rounds():
-            _stage(settings, "retrieve", run.retrieve, days)
-            _stage(settings, "grid and map", run.grid, days)
-            _stage(settings, "refresh the index", run.refresh_pages)
+            return skipped()
+        for name, stage in chain([("read new files", run.take_in)], run.stages()):
+            step(journal, name, stage, retries=settings.retries, retry_delay_seconds=settings.retry_seconds)
         status = run.finish()
     lines = summary_lines(status)
     journal.say(lines[0])
-    create_markdown_artifact(f"# Batch run{literal(lines)}", key="scatwind-batch")
-    return (Completed if status["ok"] else Failed)(message=lines[0])
+    return concluded("batch", lines, ok=status["ok"])

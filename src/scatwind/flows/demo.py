@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import xarray as xr
 
-from scatwind.archive.settings import FlowSettings, Gridding
 from scatwind.archive.tree import LEVEL2
+from scatwind.flows.request import Request
 from scatwind.io.files.netcdf import write_netcdf
 from scatwind.io.products.claims import write_unclaimed
 from scatwind.io.products.level2 import read_level2
@@ -25,22 +25,23 @@ DENSITY_AT = (DEFAULT_CENTRE[0] - 4, DEFAULT_CENTRE[1] + 1)
 class Staged(NamedTuple):
     swath: xr.Dataset
     path: Path
-    settings: FlowSettings
+    tree: Path
+    request: Request
 
 
 def stage(scratch: Path) -> Staged:
     """Simulate the pass into a feed folder, for the batch flow to find."""
     swath = simulate("ers", rows=ROWS, forecast_shift_km=FORECAST_SHIFT_KM)
     write_netcdf(swath, path := scratch / "feed" / "ers_cyclone.nc")
-    settings = FlowSettings(
-        input=path.parent, out=scratch / "tree", settle_seconds=0, workers=1, grid=Gridding(enabled=False)
+    (config := scratch / "demo.toml").write_text("settle_seconds = 0\ngrid.enabled = false\n")
+    return Staged(
+        swath, path, tree := scratch / "tree", Request(config, input=path.parent, out=tree, workers=1)
     )
-    return Staged(swath, path, settings)
 
 
 def present(staged: Staged, out: Path) -> list[str]:
     """Write the flow's product and its two pictures to `out`. Return their paths, and the errors."""
-    [product] = (staged.settings.out / LEVEL2).rglob("*.nc")
+    [product] = (staged.tree / LEVEL2).rglob("*.nc")
     l2 = read_level2(product)
     netcdf = write_unclaimed(l2, [out / name for name in survey(staged.path).file_names()])
     save_figure(plot_map(l2, title="A simulated ERS pass over a cyclone"), picture := out / "map.png")

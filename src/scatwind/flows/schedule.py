@@ -8,7 +8,10 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
-from scatwind.archive.settings import Schedule
+from scatwind.archive.settings import FlowSettings, Schedule
+from scatwind.flows.server import ServerError, prefect_session
+
+Tell = Callable[[str], None]
 
 NAP_S = 30.0  # the clock is read this often, as it may be set, or the machine suspended
 STARTING_S = 1.0  # Python prints a traceback if it is interrupted as it starts
@@ -48,3 +51,26 @@ def run_apart(config: Path) -> int:
         run.send_signal(signal.SIGINT if sys.platform != "win32" else signal.SIGTERM)
         run.wait()
         raise
+
+
+def serve_alone(config: Path, schedule: Schedule, *, say: Tell, complain: Tell) -> None:
+    """Keep the schedule here, until interrupted."""
+    for started in ticks(schedule, lambda due: say(f"next run at {due:%Y-%m-%d %H:%M:%S} UTC")):
+        if status := run_apart(config):
+            complain(f"the run of {started:%Y-%m-%d %H:%M:%S} UTC ended with status {status}")
+
+
+def serve_in_prefect(
+    config: Path, settings: FlowSettings, name: str | None, *, say: Tell, complain: Tell
+) -> None:
+    """Leave the schedule to the user's server, until interrupted. A server that is down is waited for."""
+    while True:
+        try:
+            with prefect_session(quiet=False) as connect:
+                connect()
+                from scatwind.flows.deployment import serve_deployment
+
+                serve_deployment(config, settings, name, say)
+        except ServerError as error:
+            complain(f"{error}; trying again in {NAP_S:g} s")
+            time.sleep(NAP_S)

@@ -49,11 +49,20 @@ def _work(pipe: Connection) -> None:
         pipe.send_bytes(reply)
 
 
-class Processes:
-    """Up to `count` single-threaded workers, each started when there is first work for it.
+def prepare(preload: Sequence[str]) -> Any:
+    """On Linux, start one process that imports these modules. Workers will start as its copies."""
+    if sys.platform != "linux":
+        return multiprocessing.get_context("spawn")
+    from multiprocessing import forkserver
 
-    On Linux one process imports the modules in `preload`, and the workers start as its copies.
-    """
+    multiprocessing.set_forkserver_preload([__name__, *preload])
+    with handled(signal.SIGINT, signal.SIG_IGN), environment(_ONE_THREAD):  # the workers inherit both
+        forkserver.ensure_running()
+    return multiprocessing.get_context("forkserver")
+
+
+class Processes:
+    """Up to `count` single-threaded workers, each started when there is first work for it."""
 
     def __init__(self, count: int, *, preload: Sequence[str] = ()) -> None:
         self._preload = list(preload)
@@ -64,14 +73,7 @@ class Processes:
 
     @cached_property
     def _context(self) -> Any:
-        if sys.platform != "linux":
-            return multiprocessing.get_context("spawn")
-        from multiprocessing import forkserver
-
-        multiprocessing.set_forkserver_preload([__name__, *self._preload])
-        with handled(signal.SIGINT, signal.SIG_IGN), environment(_ONE_THREAD):  # the workers inherit both
-            forkserver.ensure_running()
-        return multiprocessing.get_context("forkserver")
+        return prepare(self._preload)
 
     def submit(self, call: Callable[[], Any]) -> Future[Any]:
         return self._minders.submit(self._run, self._context, cloudpickle.dumps(call))
