@@ -54,6 +54,7 @@ nav:
       - results/dealiasing.md
       - results/densities.md
       - results/quality-and-ice.md
+      - results/coast-and-errors.md
       - results/speed.md
       - results/periodic-densities.md
       - results/motbf.md

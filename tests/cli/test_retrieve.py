@@ -204,3 +204,15 @@ def test_bufr_lies_beside_each_product_and_is_no_input_to_the_next_command(cli, 
     assert swath.sizes["row"] * swath.sizes["cell"] == int.from_bytes(bufr.read_bytes()[34:36])
     assert "no backscatter for BUFR" in cli("retrieve", netcdf, "--out", tmp_path / "again", "--bufr").err
     assert cli("retrieve", tmp_path / "pass.nc", "--out", tmp_path, "--centre", 74).status == 2
+
+
+def test_inverted_granules_have_no_seam_at_a_coast(cli, tmp_path, out):
+    swath = scatwind.simulate(over=(-19, 49), rows=12)  # Madagascar
+    for first in (0, 6):
+        save(swath.isel(row=slice(first, first + 6)), tmp_path / "in" / f"{first}.nc")
+    assert cli("invert", tmp_path / "in", "--out", out).status == 0
+    whole = scatwind.invert(swath).alias_speed[..., 0]
+    assert whole[4:8].where(swath.land_fraction.values[4:8] > 0.05).count() > 2
+    np.testing.assert_allclose(
+        np.concatenate([l2.alias_speed[..., 0] for l2 in products(out)]), whole, atol=0.006
+    )

@@ -19,7 +19,7 @@ def known_winds(*fields, over, rows=120, start="2021-07-02T12:20", **options):
     )
     none = np.full_like(speed, np.nan)
     arrays = {
-        "time": np.broadcast_to(swath.time.values[:, None], speed.shape).copy(),
+        "time": np.broadcast_to(swath.time.values.astype("M8[s]")[:, None], speed.shape).astype("M8[ns]"),
         "lat": swath.lat.values,
         "lon": swath.lon.values % 360,
         "wind_speed": speed,

@@ -1,12 +1,11 @@
 """`scatwind export`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from scatwind.cli.console import say, skipping
-from scatwind.cli.grid import Period
 
 
 def export(
@@ -27,12 +26,13 @@ def export(
         float | None, typer.Option(metavar="KM", help="Average the winds over boxes this wide.")
     ] = None,
     mean: Annotated[
-        Period | None, typer.Option(help="Take these means, where a folder also holds passes.")
+        Literal["daily", "monthly"] | None,
+        typer.Option(help="Take these means, where a folder also holds passes."),
     ] = None,
 ) -> None:
     """Write trusted winds as a table, or add grids to a Zarr store."""
     from scatwind.pipeline.export.files import export_files
 
     with skipping() as skip:
-        export_files(inputs, out, thin_km=thin, superob_km=superob, mean=mean and mean.value, skip=skip)
+        export_files(inputs, out, thin_km=thin, superob_km=superob, mean=mean, skip=skip)
         say(out)

@@ -14,7 +14,7 @@ from scatwind.conventions.version import require_readable
 from scatwind.errors import InputError
 
 #: The newest format of each kind of file.
-FORMAT_VERSIONS = {"model": 1, "calibration": 1, "checkpoint": 1, "dealiaser": 1, "climatology": 1}
+FORMAT_VERSIONS = {"model": 1, "calibration": 2, "checkpoint": 1, "dealiaser": 1, "climatology": 1}
 _DOCUMENT, _REFERENCE = "document.json", "$tensor"
 
 

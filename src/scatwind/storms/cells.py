@@ -21,7 +21,7 @@ ALIASES = ("alias_speed", "alias_dir", "alias_probability")
 
 
 def vectors(size: FloatArray, to_deg: FloatArray) -> ComplexArray:
-    return size * np.exp(1j * np.radians(90 - to_deg))
+    return np.multiply(size, np.exp(1j * np.radians(90 - to_deg)))
 
 
 class Cells(NamedTuple):
@@ -63,7 +63,8 @@ class Cells(NamedTuple):
 
     def where(self, wanted: BoolArray) -> Self:
         index = np.flatnonzero(wanted)
-        return self if index.size == wanted.size else type(self)(*(values.take(index, 0) for values in self))
+        arrays: tuple[Any, ...] = self
+        return self if index.size == wanted.size else type(self)(*(each.take(index, 0) for each in arrays))
 
     @property
     def good(self) -> BoolArray:

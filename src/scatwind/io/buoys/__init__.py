@@ -117,7 +117,7 @@ def read_buoys(
     -------
     xarray.Dataset
         Along `report`: `time` (UTC), `lat` and `lon` (degrees), `station` (a number that stands for one buoy
-        in every file), and `u` and `v` (m/s at 10 m, NaN where missing).
+        in every file), `name` (the station's, or empty), and `u` and `v` (m/s at 10 m, NaN where missing).
 
     Raises
     ------
@@ -143,4 +143,5 @@ def read_buoys(
     gain = profile_gain(np.hypot(u, v), height)
     columns = {"time": reports["time"].to_numpy("datetime64[ns]"), "lat": lat, "lon": lon}
     columns |= {"station": _station_numbers(reports), "u": u * gain, "v": v * gain}
+    columns["name"] = reports["station"].to_numpy(object)
     return xr.Dataset({name: (REPORT, values) for name, values in columns.items()})
