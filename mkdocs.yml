@@ -34,6 +34,7 @@ nav:
       - how-to/plot.md
       - how-to/grid.md
       - how-to/schedule.md
+      - how-to/prefect.md
       - how-to/validate.md
       - how-to/calibrate.md
       - how-to/train.md

@@ -1,4 +1,4 @@
-"""The four benchmarks of the batch flow, and the size of the ERS and ASCAT archives that follows from them.
+"""The benchmarks of the batch flow, and the size of the ERS and ASCAT archives that follows from them.
 
     python benchmarks/batch.py DATA
 
@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
@@ -30,7 +31,8 @@ from scatwind.conventions.instruments import ASCAT, ERS
 
 FIRST_DAY = datetime(2017, 2, 20)
 ORBITS_A_DAY = 14
-DAY_UNITS, SPEED_UP, TEN_DAYS_TIME, TEN_DAYS_MEMORY, CHECK_S = 1300, 1.4, 11, 1.3, 30
+DAY_UNITS, SPEED_UP, TEN_DAYS_TIME, TEN_DAYS_MEMORY, CHECK_S = 300, 1.4, 11, 1.3, 30
+IDLE_UNITS = 30
 GRANULE_S, ORBIT_FILE_S = 180, 6120
 TIME_KEYS = ("year", "month", "day", "hour", "minute", "second")
 #: Years of data, to the end of 2026. ERS-2 covered only parts of the globe after mid-2003.
@@ -120,17 +122,20 @@ def forge_finished(feed, out, count):
                 path.touch()
             status = (feed / name).stat()
             ledger.put(Seen("input", name.encode(), status.st_size, status.st_mtime_ns, digest))
+            status = (out / product).stat()
+            ledger.put(Seen("tree", product.encode(), status.st_size, status.st_mtime_ns))
             stop = start + GRANULE_S - 4
             ledger.put(
-                real._replace(digest=digest, name=name.encode(), start=start, stop=stop, product=product)
+                replace(real, digest=digest, name=name.encode(), start=start, stop=stop, product=product)
             )
         ledger.commit()
 
 
-def report(title, value, unit, limit, *, at_least=False):
+def report(title, value, unit, limit, *, at_least=False, seconds=None):
     holds = value >= limit if at_least else value <= limit
     bound = "at least" if at_least else "at most"
     figure, aim = f"{value:,.{0 if value > 100 else 2}f} {unit}", f"{bound} {limit:,}"
+    figure += f" ({seconds:.1f} s)" if seconds else ""
     print(f"| {title} | {figure} | {aim}{'' if holds else ': missed'} |", flush=True)
     return holds
 
@@ -163,7 +168,6 @@ def main():
         single = make_feed(orbit, scratch / "single", days=1, orbits=1)
         run(single, scratch / "warm", workers=1, products=1)  # fills the disk's and Numba's caches
         start = run(single, scratch / "warm", workers=1, products=0)
-        print(f"A run with nothing to do: {start.wall_s:.1f} s, which every figure below includes")
         two = run(day, scratch / "two", workers=2, products=orbits)
         one = run(day, scratch / "serial", workers=1, products=orbits)
         print(
@@ -171,7 +175,16 @@ def main():
         )
         print("\n| Batch | Measured | Aim |\n|---|---|---|")
         held = [
-            report("A day, from BUFR to grids and maps", two.wall_s / unit, "units", DAY_UNITS),
+            report(
+                "A run that finds nothing new", start.wall_s / unit, "units", IDLE_UNITS, seconds=start.wall_s
+            ),
+            report(
+                "A day, from BUFR to grids and maps",
+                two.wall_s / unit,
+                "units",
+                DAY_UNITS,
+                seconds=two.wall_s,
+            ),
             report("Two workers against one", one.wall_s / two.wall_s, "times", SPEED_UP, at_least=True),
         ]
         if options.finished:

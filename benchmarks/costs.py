@@ -23,7 +23,8 @@ class Cost(NamedTuple):
 
     def text(self, unit):
         units = self.cpu_s / unit
-        return f"{units:,.{2 if units < 2 else 1 if units < 20 else 0}f} ({self.peak_mb:,.0f})"
+        seconds = f"{float(f'{self.cpu_s:.2g}'):g} s"
+        return f"{units:,.{2 if units < 2 else 1 if units < 20 else 0}f} ({seconds}, {self.peak_mb:,.0f} MB)"
 
 
 def unpacked_messages(path):

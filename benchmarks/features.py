@@ -6,6 +6,7 @@ DATA is the folder of real files that docs/contributing.md describes. Use a quie
 """
 
 import io
+import subprocess
 import sys
 import tempfile
 from functools import partial
@@ -25,12 +26,12 @@ MOTBF_POINTS = (5000, 50_000, 500_000)
 
 def write_fine_orbits(folder):
     """No real 12.5 km orbit is at hand, so these are simulated, with no forecast."""
-    from scatwind.simulation.swaths import simulate
-
     paths = [folder / f"{number}.nc" for number in range(MANY)]
     for number, path in enumerate(paths):
         start = f"2020-03-01T{2 * number:02d}:00"
-        swath = simulate(spacing_km=12.5, rows=FINE_ORBIT_ROWS, over=(20, 170 - 30 * number), start=start)
+        swath = scatwind.simulate(
+            spacing_km=12.5, rows=FINE_ORBIT_ROWS, over=(20, 170 - 30 * number), start=start
+        )
         swath.drop_vars(["reference_u", "reference_v"]).to_netcdf(path)
     return paths
 
@@ -70,6 +71,27 @@ def mapping(paths):
     return lambda: scatwind.plot.plot_map(l2).savefig(io.BytesIO())
 
 
+def chunked(paths):
+    swath = scatwind.open_swath(paths)
+    return lambda: scatwind.retrieve(swath.chunk(row=200)).compute(scheduler="sync")
+
+
+def retrieving(paths):
+    return partial(scatwind.retrieve, scatwind.open_swath(paths))
+
+
+def writing_bufr(paths, out):
+    return partial(scatwind.write_bufr, scatwind.open_swath(paths), _winds(paths), out)
+
+
+def tabling(paths, thin_km=None):
+    return partial(scatwind.to_table, _winds(paths), thin_km)
+
+
+def fixing_storms(paths):
+    return partial(scatwind.storms.find_storms, _winds(paths))
+
+
 def training(steps):
     from scatwind.pipeline.training import TrainSettings, train
 
@@ -81,6 +103,23 @@ def fitting_motbf(points):
 
     parent, noise = np.random.default_rng(0).standard_normal((2, points))
     return partial(scatwind.motbf.fit_conditional, parent + noise, parent)
+
+
+def _mixed_table(rows):
+    import numpy as np
+
+    rng = np.random.default_rng(0)
+    speed, wet = rng.gamma(4, 2, rows), rng.random(rows) < 0.2
+    return {"speed": speed, "wet": wet, "residual": rng.normal(3 * wet / speed, 1)}
+
+
+def fitting_network(rows):
+    return partial(scatwind.motbf.fit_network, _mixed_table(rows))
+
+
+def querying_network(rows):
+    network, table = fitting_network(5000)(), _mixed_table(rows)
+    return lambda: network.query("wet", {name: table[name] for name in ("speed", "residual")}).pmf(True)
 
 
 class Bench:
@@ -109,8 +148,14 @@ class Bench:
                 (f'`remove_ambiguity(dealias="{name}")`', dealiasing, name)
                 for name in ("auto", "2dvar", "median")
             ),
+            ("`retrieve`", retrieving),
+            ("`retrieve`, in chunks of 200 rows", chunked),
             ("`to_netcdf`", writing, out),
             ("File to file, one at a time", file_to_file, out),
+            ("`write_bufr`", writing_bufr, out),
+            ("`to_table`", tabling),
+            ("`to_table(thin_km=100)`", tabling, 100),
+            ("`find_storms`", fixing_storms),
             ("`grid`", gridding),
             ("`plot_map`, as PNG", mapping),
         ]:
@@ -126,8 +171,27 @@ class Bench:
             "`scatwind retrieve`",
             *(self.command("retrieve", f, out=p) for f, p in zip(feeds, products, strict=True)),
         )
-        for name in ("grid", "plot"):
-            yield f"`scatwind {name}`", *(self.command(name, *folder.glob("*.nc")) for folder in products)
+        yield "`scatwind retrieve --bufr`", *(self.command("retrieve", feed, "--bufr") for feed in feeds)
+        for name in ("plot", "storms"):
+            yield f"`scatwind {name}`", *(self.command(name, folder) for folder in products)
+        for name, file in (("plot", "map.html"), ("export", "winds.csv"), ("export", "winds.geojson")):
+            out = self.scratch / file
+            yield (
+                f"`scatwind {name}`, to `{out.suffix}`",
+                *(self.command(name, folder, out=out) for folder in products),
+            )
+        yield "`scatwind grid`", *(self.command("grid", folder) for folder in products)
+        grids = [self.folder() for _ in inputs]
+        for folder, out in zip(products, grids, strict=True):
+            subprocess.run(
+                [sys.executable, "-m", "scatwind", "grid", folder, "--out", out],
+                check=True,
+                capture_output=True,
+            )
+        yield (
+            "`scatwind export`, to `.zarr`",
+            *(self.command("export", folder, out=folder.with_suffix(".zarr")) for folder in grids),
+        )
         yield (
             "`scatwind run`: the flow, to grids and maps",
             *(self.command("run", "--input", feed, "--workers", 1) for feed in feeds),
@@ -146,6 +210,12 @@ class Bench:
             yield f"`scatwind train`, {steps:,} steps", self.command("train", config)
         for points in MOTBF_POINTS:
             yield f"`motbf.fit_conditional`, {points:,} points", self.call(fitting_motbf, points)
+        for rows in MOTBF_POINTS[:2]:
+            yield f"`motbf.fit_network`, 3 variables, {rows:,} rows", self.call(fitting_network, rows)
+        yield (
+            f"A network's `query`, {MOTBF_POINTS[-1]:,} cases",
+            self.call(querying_network, MOTBF_POINTS[-1]),
+        )
 
 
 def main(data):
@@ -159,7 +229,9 @@ def main(data):
             "Ten of those": fine,
         }
         bench = Bench(in_new_process(unit_s, orbit), Path(scratch))
-        print(f"A unit is {bench.unit:.4f} s. Each figure is CPU time in units, then peak memory in MB.\n")
+        print(
+            f"A unit is {bench.unit:.4f} s. Each figure is CPU time in units and seconds, and peak memory.\n"
+        )
         print_table(["Python, warm", *inputs], bench.python_rows(inputs.values()))
         print_table(["Commands, cold", *inputs], bench.command_rows(inputs.values()))
         print_table(["Other jobs", "Cost"], bench.other_rows())
