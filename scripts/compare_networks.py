@@ -2,8 +2,8 @@
 
     python scripts/compare_networks.py [--orbits FIRST.bfr SECOND.bfr]
 
-Prints the last tables of docs/results/motbf.md. It needs `pip install pyagrum`. With two real orbits, it also
-fits the Level 2 cells of the first and scores those of the second.
+Prints the last tables of docs/results/motbf.md. It needs `pip install pyagrum ipython`. With two real orbits,
+it also fits the Level 2 cells of the first and scores those of the second.
 """
 
 import argparse
@@ -155,20 +155,17 @@ def compared(table, new, periods=None):
 
 
 def posterior_error(network, law, rng):
-    """The worst error in a probability against true draws, given an outer third of any one variable."""
-    draws, worst = pd.DataFrame(draw(law, DRAWS, rng)[0]), 0.0
-    for name in continuous(draws):
-        least, low, high, most = draws[name].quantile([0, 1 / 3, 2 / 3, 1])
-        for ends in ((least, low), (high, most)):
-            for target, x in draws[draws[name].between(*ends)].drop(columns=name).items():
-                posterior = network.query(target, {name: ends})
-                if isinstance(posterior, motbf.Mass):
-                    errors = posterior.probabilities - x.value_counts(True).reindex(
-                        posterior.states, fill_value=0
-                    )
-                else:
-                    errors = posterior.cdf(x.quantile(levels := np.linspace(0.05, 0.95, 19))) - levels
-                worst = max(worst, abs(errors).max())
+    """The worst error in a probability against true draws, given the top fifth of one variable."""
+    draws, worst, levels = pd.DataFrame(draw(law, DRAWS, rng)[0]), 0.0, np.linspace(0.05, 0.95, 19)
+    name = continuous(draws)[-1]
+    ends = tuple(draws[name].quantile([0.8, 1]))
+    for target, x in draws[draws[name].between(*ends)].drop(columns=name).items():
+        posterior = network.query(target, {name: ends})
+        if isinstance(posterior, motbf.Mass):
+            errors = posterior.probabilities - x.value_counts(True).reindex(posterior.states, fill_value=0)
+        else:
+            errors = posterior.cdf(x.quantile(levels)) - levels
+        worst = max(worst, abs(errors).max())
     return worst
 
 
@@ -208,7 +205,8 @@ def main():
         error = posterior_error(results[0][0].network, law, rng)
         print_row(name, *(f"{truth.mean() - log:.3f}" for log in logs), f"{error:.3f}", *costs(results))
     if options.orbits:
-        results = compared(*map(cells, options.orbits), {"wind_dir": 360})
+        first, second = map(cells, options.orbits)
+        results = compared(first.sample(ROWS, random_state=0), second, {"wind_dir": 360})
         print(
             "\nReal cells: log density",
             " / ".join(f"{result[1]:.3f}" for result in results),

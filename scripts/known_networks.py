@@ -115,8 +115,31 @@ NETWORKS = {
         "sum": ("u v twin p", lambda u, v, t, p: stats.gamma(3, loc=u - v + 0.5 * t + p, scale=0.4)),
         "hits": ("sum", lambda s: stats.binom(12, expit(s - 1))),
     },
+    "clinic": {
+        "age": ("", lambda: stats.triang(0.7, 18, 70)),
+        "smoker": ("age", lambda a: coin(0.5 - ((a - 40) / 20) ** 2)),
+        "mass": ("age smoker", lambda a, s: stats.invgauss(0.2, loc=18 + 0.05 * a - s, scale=30)),
+        "stage": (
+            "mass age",
+            lambda m, a: Choice(list("ABCD"), [2, (m - 25) / 3, (a - 55) / 10, (m + a - 95) / 8]),
+        ),
+        "marker": ("stage mass", lambda s, m: stats.fisk(by(s, A=6, B=4, C=3, D=2), scale=m / 10)),
+        "visits": ("marker smoker", lambda m, s: stats.geom(1 / (1.5 + s + np.log1p(m)))),
+        "cost": ("visits marker", lambda v, m: stats.gamma(v + 1, scale=50 + 10 * np.sqrt(m))),
+    },
+    "traffic": {
+        "hour": ("", lambda: Blend(0.45, Compass(120, 8), Compass(255, 3))),
+        "day": ("", lambda: Choice(["rest", "work"], [0, 0.9])),
+        "flow": (
+            "hour day",
+            lambda h, d: stats.nakagami(3, scale=3 - np.cos(np.radians(h)) * (1 + (d == "work"))),
+        ),
+        "pace": ("flow", lambda f: stats.gumbel_l(100 - 60 * expit(2 * (f - 4)), 3 + f)),
+        "jam": ("pace flow", lambda p, f: coin((60 - p) / 8 + 0.3 * f)),
+        "delay": ("jam pace", lambda j, p: stats.halfnorm(scale=np.exp(2 * j - p / 50))),
+    },
 }
-PERIODS = {"periodic": {"direction": 360, "swell": 360}}
+PERIODS = {"traffic": {"hour": 360}, "periodic": {"direction": 360, "swell": 360}}
 
 
 def edges_of(network):

@@ -51,6 +51,7 @@ _EDGE_PRICES = {
 _MOST_VALUES = 30_000_000  # in a design; a longer table is offered fewer terms, down to QUICK's
 _FREE_COUNTS = 16  # the commonest counts, each of which may leave the smooth law
 _MOST_PIECES = 36
+_TOO_SHARP, _FINER = 0.1, 5  # nats a row behind its first guess, from which a shape's pieces are multiplied
 _STRAY_ROWS = 2.0
 _KNOT_ROUNDS = 3
 _RIVAL = 0.03  # nats a row by which a frame's first guess may trail the best, and still be fitted in full
@@ -186,18 +187,26 @@ class Family:
         rivals = [
             sketch for sketch in sketches[:2] if sketch.score >= sketches[0].score - _RIVAL * len(self._x)
         ]
-        return max(map(self._shaped, rivals), key=lambda pair: pair[0])
+        pieces = int(np.clip(1.1 * len(self._x) ** (1 / 3), 3, _MOST_PIECES))
+        found = [self._shaped(sketch, pieces) for sketch in rivals]
+        if max(score for score, _ in found) < rivals[0].score - _TOO_SHARP * len(self._x) - _FINER * pieces:
+            found.append(self._shaped(rivals[0], _FINER * pieces))
+        return max(found, key=lambda pair: pair[0])
 
-    def _shaped(self, sketch: _Sketch) -> tuple[float, ContinuousLaw]:
+    def _shaped(self, sketch: _Sketch, pieces: int) -> tuple[float, ContinuousLaw]:
         """Fit the frame and the shape together, moving the knots as the residuals sharpen."""
         frame, motion = sketch.frame, sketch.motion
         found: list[tuple[float, ContinuousLaw]] = []
         y, log_slope = frame.standard(self._x)
         for _ in range(_KNOT_ROUNDS if sketch.moves else 1):
             u = frame.residual(y, motion @ self._design.values)[0]
-            shape = _shape(u, closed=isinstance(frame, Circle))
+            shape = _shape(u, pieces, closed=isinstance(frame, Circle))
             base = _log_shares(shape, u)
-            modes = _waves((np.arange(shape.size) + 0.5) / shape.size, shape.size - 1, closed=shape.closed)
+            modes = _waves(
+                (np.arange(shape.size) + 0.5) / shape.size,
+                min(shape.size - 1, _MOST_PIECES),
+                closed=shape.closed,
+            )
             shifts = min(self.effort.shifts, len(modes))
             offered = [*self._motion_terms(sketch.moves), *[self.effort.shift_terms] * shifts]
             stepwise = self._stepwise(
@@ -286,9 +295,8 @@ def _entropy(ordered: Array) -> float:
     return float(np.mean(np.log(gaps) - digamma(high - low)) + digamma(len(ordered) + 1))
 
 
-def _shape(u: Array, *, closed: bool) -> Shape:
+def _shape(u: Array, pieces: int, *, closed: bool) -> Shape:
     """Knots at quantiles that crowd towards the ends, so that they gather at a sharp edge."""
-    pieces = int(np.clip(1.1 * len(u) ** (1 / 3), 3, _MOST_PIECES))
     stray, even = _STRAY_ROWS / (len(u) + 10 * _STRAY_ROWS), np.linspace(0, 1, pieces + 1)
     if closed:
         breaks = 0.9 * np.quantile(u, (1 - np.cos(np.pi * even)) / 4 + even / 2) + 0.1 * np.pi * (

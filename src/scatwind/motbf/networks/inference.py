@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from math import prod
+from math import hypot, prod
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -177,14 +177,15 @@ def _node_limits(variable: Variable, nodes: Collection[Node], is_target: bool) -
         return len(variable.states), len(variable.states)
     if isinstance(variable, Continuous) and not (is_target or any(variable.name in n.parents for n in nodes)):
         return 2, 2  # only the mass of its interval counts
-    detail = float(
-        np.linalg.norm([value for node in nodes for name, value in node.detail if name == variable.name])
-    )
-    needed, wanted = (
-        int(np.clip(rate * detail, least, most))
-        for least, rate, most in (_NEEDED, _WANTED_BY_TARGET if is_target else _WANTED)
-    )
-    return max(needed, _NEEDED_BY_TARGET * is_target), wanted
+    details = {node.law.name: dict(node.detail).get(variable.name, 0.0) for node in nodes}
+    least, rate, most = _WANTED_BY_TARGET if is_target else _WANTED
+    wanted = int(np.clip(rate * hypot(*details.values()), least, most))
+    if isinstance(variable, Continuous):
+        del details[variable.name]  # its own law is integrated exactly between the nodes
+    least, rate, most = _NEEDED
+    return int(
+        np.clip(rate * hypot(*details.values()), _NEEDED_BY_TARGET if is_target else least, most)
+    ), wanted
 
 
 def _elimination_order(
