@@ -140,3 +140,9 @@ def test_awkward_columns_give_a_finite_density(rng, rows):
 def test_a_bad_table_or_graph_names_its_cause(rng, change, options, message):
     with pytest.raises(motbf.FitError, match=message):
         motbf.fit_network(chain(rng, 100) | change, **options)
+
+
+def test_a_comb_of_narrow_peaks_gets_more_pieces(rng):
+    x, new = rng.integers(5, size=(2, 3000)) + 0.03 * rng.normal(size=(2, 3000))
+    truth = -np.log(5 * 0.03 * np.sqrt(2 * np.pi * np.e))
+    assert motbf.fit_network({"x": x}).logpdf({"x": new}).mean() > truth - 0.3  # a flat density is 2.1 below
