@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from matplotlib.collections import QuadMesh
 from matplotlib.colors import rgb_to_hsv
 from support.passes import make_pass, steady
 from support.pictures import colours_at, drawn, on_earth, words
@@ -44,7 +45,7 @@ def test_rejected_cells_keep_their_colour_and_barb_and_get_a_cross():
     wanted = (l2[name].values[18:21, 25:28].ravel() for name in ("lat", "lon"))
     assert distance_km(lat, lon, *wanted).max() < 0.1
     assert len(drawn(figure, "wind")[0].u) == len(drawn(plain, "wind")[0].u)
-    assert np.nanmax(figure.axes[0].collections[1].get_array()) == pytest.approx(70.5)
+    assert max(mesh.get_array().max() for mesh in figure.axes[0].findobj(QuadMesh)) == pytest.approx(70.5)
     assert notes(figure) == ["MetOp-B ASCAT  15 Jan 12:00 UTC\nstrongest 40 knots; 70 rejected"]
 
 

@@ -16,18 +16,11 @@ def _listed(names: Iterable[object]) -> str:
     return ", ".join(dict.fromkeys(str(name) for name in names if name))
 
 
-def latitude_text(lat: float, digits: int = 2) -> str:
-    lat = round(float(lat), digits)
-    return f"{abs(lat):g}°{'N' if lat > 0 else 'S' if lat < 0 else ''}"
-
-
-def longitude_text(lon: float, digits: int = 2) -> str:
-    lon = round((float(lon) + 180) % 360 - 180, digits)
-    return f"{abs(lon):g}°{'' if abs(lon) in (0, 180) else 'E' if lon > 0 else 'W'}"
-
-
 def position_text(lat: float, lon: float) -> str:
-    return f"{latitude_text(lat)} {longitude_text(lon)}"
+    lat, lon = round(float(lat), 2), round((float(lon) + 180) % 360 - 180, 2)
+    north_south = "N" if lat > 0 else "S" if lat < 0 else ""
+    east_west = "" if abs(lon) in (0, 180) else "E" if lon > 0 else "W"
+    return f"{abs(lat):g}°{north_south} {abs(lon):g}°{east_west}"
 
 
 def period_text(times: TimeArray) -> str:

@@ -10,13 +10,14 @@ from matplotlib.axes import Axes
 from matplotlib.colorizer import ColorizingArtist
 from matplotlib.figure import Figure
 from matplotlib.path import Path
+from matplotlib.ticker import MaxNLocator
 
+from scatwind.conventions.angles import turn_deg
 from scatwind.conventions.arrays import BoolArray, FloatArray, TimeArray
 from scatwind.conventions.flags import UNTRUSTED, Flag
 from scatwind.plot import captions
 from scatwind.plot.classes import PLAIN_GAPS
 from scatwind.plot.fields import MapField, read_field
-from scatwind.plot.graticule import draw_graticule
 from scatwind.plot.grid_sheet import GridSheet
 from scatwind.plot.land import draw_land
 from scatwind.plot.page import (
@@ -68,6 +69,28 @@ def _sheets(source: Drawable, view: View, pixels: tuple[int, int]) -> list[Sheet
     return [GridSheet(source, view, pixels)] if source.kind == "Level 3" else list(swath_sheets(source, view))
 
 
+def _graticule(axes: Any, view: View) -> None:
+    """Left to itself, cartopy gives a view across 180° no other meridian."""
+    west, east, south, north = view.bounds
+    round_values, disc = MaxNLocator(7, steps=[1, 2, 3, 5, 6, 10]).tick_values, view.outline == "disc"
+    axes.gridlines(
+        xlocs=np.unique(
+            turn_deg(np.array(round_values(view.central_lon + west, view.central_lon + east)), 0)
+        ),
+        ylocs=round_values(south, north),
+        draw_labels=disc or {"bottom": "x", "left": "y"},
+        x_inline=False,
+        y_inline=disc,
+        rotate_labels=False,
+        xlabel_style={"size": SMALL_PT, "color": MUTED},
+        ylabel_style={"size": SMALL_PT, "color": MUTED},
+        color=INK,
+        alpha=0.16,
+        linewidth=0.4,
+        zorder=GRATICULE_Z,
+    )
+
+
 class Chart:
     """`values` holds each source's `coloured_values`. Where passes overlap, the later lies on top."""
 
@@ -101,7 +124,7 @@ class Chart:
             axes.set_boundary(frame, transform=axes.transAxes)  # type: ignore[attr-defined]
         axes.spines["geo"].set(edgecolor=MUTED, linewidth=0.6, zorder=NOTE_Z)
         draw_land(axes, self.view, land_zorder=LAND_Z, coast_zorder=COAST_Z)
-        draw_graticule(axes, self.view, zorder=GRATICULE_Z)
+        _graticule(axes, self.view)
         return axes
 
     def _paint(self) -> None:
