@@ -1,4 +1,5 @@
 import gzip
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -93,6 +94,22 @@ def test_each_bad_input_gets_one_line_and_the_rest_are_drawn(cli, tmp_path, l2_f
     assert [path.name for path in (tmp_path / "maps").iterdir()] == ["pass_map.png"]
 
 
+def test_a_page_holds_all_the_good_inputs_and_is_not_written_without_one(cli, tmp_path, l2_file):
+    simulate("ers", rows=3).to_netcdf(tmp_path / "swath.nc")
+    bad = [tmp_path / "swath.nc", tmp_path / "missing.nc"]
+    outcome = cli("plot", *bad, "--out", tmp_path / "map.html")
+    assert (outcome.status, len(outcome.err.splitlines())) == (1, 2) and not (tmp_path / "map.html").exists()
+    outcome = cli("plot", *bad, l2_file, "--out", tmp_path / "map.html")
+    assert (outcome.status, names(outcome), len(outcome.err.splitlines())) == (1, ["map.html"], 2)
+    assert "MetOp-B ASCAT" in (tmp_path / "map.html").read_text(encoding="utf-8")
+
+
+def test_a_page_without_bokeh_says_how_to_install_it(cli, tmp_path, l2_file, monkeypatch):
+    monkeypatch.setitem(sys.modules, "bokeh", None)
+    outcome = cli("plot", l2_file, "--out", tmp_path / "map.html")
+    assert outcome.status == 2 and "[html]" in outcome.err
+
+
 def test_an_odd_file_name_is_drawn_as_text(cli, tmp_path, l2_file):
     odd = l2_file.rename(tmp_path / "$\\frac{$ 風 <b>.nc")
     outcome = cli("plot", odd, "--out", tmp_path, *SMALL)
@@ -116,6 +133,9 @@ def test_an_output_that_cannot_be_written_is_named(cli, l2_file):
         ("--out", "map.jpg"),
         ("--out", "map.png", "--format", "pdf"),
         ("--out", "pass.nc"),
+        ("--out", "map.html", "--storm", 0, 0),
+        ("--out", "map.html", "--field", "sigma0"),
+        ("--out", "map.html", "--dpi", 50),
     ],
 )
 def test_a_wrong_call_exits_with_2_and_writes_nothing(cli, tmp_path, l2_file, monkeypatch, options):

@@ -5,7 +5,8 @@ import matplotlib
 import numpy as np
 import pytest
 import xarray as xr
-from support.passes import make_pass, steady, swirl, swirl_curl_and_divergence
+from matplotlib.collections import QuadMesh
+from support.passes import make_pass, steady, swirl, swirl_curl_and_divergence, with_errors
 from support.pictures import colours_at, drawn, is_colour, on_earth, on_map, pixels, values_at, viridis, words
 
 import scatwind
@@ -16,6 +17,7 @@ from scatwind.conventions.sphere import bearing_deg, distance_km
 from scatwind.conventions.swath import swath_dataset
 from scatwind.errors import InputError, UsageError
 from scatwind.plot import plot_map
+from scatwind.retrieval.kinematics import stress_per_wind
 
 SEA, LAND, REJECTED, ICE = "#f3f6f9", "#dad5cb", "#989da4", "#b9e2f2"
 PACIFIC = -130.0  # a northbound pass from here sees no land
@@ -168,6 +170,83 @@ def test_rejected_and_icy_cells_get_no_colour_and_no_arrow():
     assert on_earth(figure, drawn(figure, "wind")[0].get_offsets())[1].min() > PACIFIC
 
 
+def test_rain_and_a_faulty_stretch_are_told_from_other_rejections():
+    l2 = pacific(steady(10, 0))
+    for first, bits in enumerate([Flag.REJECTED, Flag.REJECTED | Flag.RAIN, Flag.MONITORING_EVENT]):
+        l2["wvc_quality_flag"][10 * first : 10 * first + 10] = int(bits)
+    figure = plot_map(l2, region=(-142, -118, -8, 8))
+    keys = {key.get_label(): key for key in figure.legends[0].legend_handles}
+    labels = ("rejected", "rejected: rain", "rejected: faulty stretch of the pass")
+    for label, colour in zip(labels, colours_at(figure, *at(l2, (5, 10), (15, 10), (25, 10))), strict=True):
+        assert is_colour(colour, keys[label].get_facecolor())
+
+
+def test_no_field_gives_a_rejected_wind_a_vector():
+    l2 = pacific(steady(10, 0))
+    l2["wvc_quality_flag"][:, :21] = int(Flag.MONITORING_EVENT)
+    figure = plot_map(l2, field="flags", vectors="barbs")
+    assert on_earth(figure, drawn(figure, "wind")[0].get_offsets())[1].min() > PACIFIC
+
+
+def half_doubtful():
+    l2 = pacific(steady(10, 0))
+    l2["wvc_quality_flag"][:, :21] = int(Flag.VARIATIONAL_REJECTED)
+    return l2
+
+
+@pytest.mark.parametrize("vectors", ["arrows", "barbs"])
+def test_a_doubtful_direction_keeps_its_speed_and_is_marked(vectors):
+    figure = plot_map(half_doubtful(), vectors=vectors)
+    [wind], [dots] = drawn(figure, "wind"), drawn(figure, "doubtful")
+    west = on_earth(figure, wind.get_offsets())[1] < PACIFIC
+    assert west.any() and (is_colour(wind.get_facecolor()[:, :3], dots.get_color()) == west).all()
+    assert len(dots.get_xdata()) == 40 * 21 and on_earth(figure, dots.get_xydata())[1].max() < PACIFIC
+    assert sum(mesh.get_array().count() for mesh in figure.axes[0].findobj(QuadMesh)) == 40 * 42
+    assert "doubtful direction" in words(figure)
+
+
+@pytest.mark.parametrize("field", ["difference", "curl", "stress", "stress-curl"])
+def test_what_needs_the_direction_leaves_a_doubtful_one_out(field):
+    l2 = half_doubtful()
+    figure = plot_map(l2, field=field, vectors="none", region=(-142, -118, -8, 8))
+    left, right = values_at(figure, *at(l2, (20, 10), (20, 30)))
+    assert np.isnan(left) and np.isfinite(right)
+
+
+def test_a_mean_with_a_speed_and_no_direction_is_marked_and_has_no_arrow():
+    figure = plot_map(scatwind.grid(half_doubtful(), mean="daily", region=(-145, -115, -10, 10)))
+    [wind], [dots] = drawn(figure, "wind"), drawn(figure, "doubtful")
+    assert on_earth(figure, wind.get_offsets()[np.broadcast_to(~wind.Umask, wind.N)])[1].min() > PACIFIC
+    assert on_earth(figure, dots.get_xydata())[1].max() < PACIFIC
+
+
+def test_a_grids_stress_and_errors_are_drawn():
+    l2 = with_errors(pacific(steady(10, 0)), 0.5, 1.2)
+    l3 = scatwind.grid(l2, region=(-145, -115, -10, 10))
+    for field, expected in (("stress", 10 * stress_per_wind(10.0)), ("error", 1.3)):
+        found = values_at(plot_map(l3, field=field, vectors="none"), *at(l2, (18, 30)))
+        assert found == pytest.approx(expected, rel=0.05)
+
+
+def test_what_open_level2_and_open_level3_return_is_drawn_pass_by_pass(cli, tmp_path):
+    passes = [
+        pacific(steady(5, 0)),
+        pacific(steady(15, 0), node_lon=-110.0, platform="metop-c", spacing_km=12.5),
+    ]
+    for number, l2 in enumerate(passes):
+        l2.to_netcdf(tmp_path / f"{number}.nc")
+    region = (-145, -95, -10, 10)
+    assert cli("grid", tmp_path, "--out", tmp_path / "l3", "--region", *region).status == 0
+    where = np.hstack([at(l2, (18, 10)) for l2 in passes])
+    cube = scatwind.open_level3(tmp_path / "l3")
+    for data in (scatwind.open_level2(tmp_path / "*.nc"), cube):
+        figure = plot_map(data, vectors="none")
+        np.testing.assert_allclose(values_at(figure, *where), [5, 15], atol=COLOUR_STEP)
+        assert "MetOp-B" in words(figure) and "MetOp-C" in words(figure)
+    one = words(plot_map(cube.sel(platform="metop-c", pass_direction="ascending")))
+    assert "MetOp-C" in one and "ascending passes" in one and "MetOp-B" not in one
+
+
 @pytest.mark.parametrize("order", [1, -1])
 def test_the_later_pass_lies_on_top_whatever_the_order(order):
     passes = [
@@ -192,15 +271,20 @@ def test_granules_of_one_pass_keep_the_arrows_where_they_meet():
         ({"units": "knots"}, 19.44, "(knots)"),
         ({"limits": (8, 12)}, 10, "(m/s)"),
         ({"field": "confidence"}, 0.75, "Probability"),
+        ({"field": "error"}, 1.3, "vector error (m/s)"),
+        ({"field": "u-error"}, 0.5, "eastward"),
+        ({"field": "v-error", "units": "knots"}, 2.33, "northward"),
+        ({"field": "rain"}, 0.3, "rain"),
+        ({"field": "stress"}, 10 * stress_per_wind(10.0), "N/m²"),
         ({"field": "ice"}, 0.3, "Probability of ice"),
         ({"field": "difference"}, np.sqrt(221 - 220 * np.cos(np.radians(30))), "(m/s)"),
         ({"field": "speed-difference"}, -1, "(m/s)"),
     ],
 )
 def test_a_field_reads_back_from_the_colour_bar(options, expected, label):
-    l2 = pacific(steady(10, 0))
+    l2 = with_errors(pacific(steady(10, 0)), 0.5, 1.2)
     l2["model_dir"] = l2["model_dir"] + 30
-    l2["ice_prob"] = xr.full_like(l2["wind_speed"], 0.3)
+    l2["ice_prob"] = l2["rain_probability"] = xr.full_like(l2["wind_speed"], 0.3)
     figure = plot_map(l2, vectors="none", **options)
     assert values_at(figure, *at(l2, (18, 30))) == pytest.approx(expected, rel=0.05)
     assert label in words(figure)
@@ -226,9 +310,21 @@ def test_the_scale_widens_for_a_storm_and_not_for_one_cell():
 def test_flags_are_named_with_their_shares():
     l2 = pacific()
     l2["wvc_quality_flag"][:10] = int(Flag.REJECTED | Flag.SMALL_WIND)
-    l2["wvc_quality_flag"][10:14] = int(Flag.LAND | Flag.NO_TRIPLET)
+    l2["wvc_quality_flag"][10:16] = int(Flag.LAND)
+    l2["wind_speed"][10:14] = np.nan
+    l2["wvc_quality_flag"][16:17] = int(Flag.MONITORING_EVENT)
+    l2["wvc_quality_flag"][17:18] = int(Flag.RAIN | Flag.REJECTED)
+    l2["wvc_quality_flag"][18:20] = int(Flag.VARIATIONAL_REJECTED)
     labels = [text.get_text() for text in plot_map(l2, field="flags").legends[0].get_texts()]
-    assert labels == ["land (10.0%)", "rejected: poor fit (25.0%)", "good (65.0%)"]
+    assert labels == [
+        "land (10.0%)",
+        "rejected: faulty stretch of the pass (2.5%)",
+        "rain (2.5%)",
+        "rejected (25.0%)",
+        "doubtful direction (5.0%)",
+        "good, near land (5.0%)",
+        "good (50.0%)",
+    ]
 
 
 @pytest.mark.parametrize(("beam", "units", "expected"), [("mid", "dB", -15), ("fore", "1", -25)])

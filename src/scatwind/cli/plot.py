@@ -45,7 +45,8 @@ def plot(
         Path,
         typer.Option(
             metavar="DIR|FILE",
-            help="A folder, for one picture an input; or a .png, .pdf or .svg file, for all on one map.",
+            help="A folder, for one picture an input; a .png, .pdf or .svg file, for all on one map; "
+            "or an .html file, for a map to pan and zoom.",
         ),
     ] = Path(),
     field: Annotated[
@@ -77,7 +78,9 @@ def plot(
     vectors: Annotated[
         Vectors | None, typer.Option(help="[default: arrows with the wind fields; barbs in the storm view]")
     ] = None,
-    units: Annotated[Units | None, typer.Option(help="Of the colour scale. [default: m/s]")] = None,
+    units: Annotated[
+        Units | None, typer.Option(help="Of the colour scale. [default: m/s; knots for .html]")
+    ] = None,
     limits: Annotated[
         tuple[float, float] | None, typer.Option(metavar="LOW HIGH", help="The ends of the colour scale.")
     ] = None,
@@ -86,7 +89,7 @@ def plot(
     file_format: Annotated[Format | None, typer.Option("--format", help="[default: png]")] = None,
     dpi: Annotated[int | None, typer.Option(min=20, max=600, help="Pixels an inch. [default: 150]")] = None,
 ) -> None:
-    """Draw a map, a storm view, or one cell's density."""
+    """Draw a map, a zoomable map, a storm view, or one cell's density."""
     options = {
         "field": field,
         "view": view,

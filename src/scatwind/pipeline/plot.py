@@ -1,34 +1,38 @@
 """From files of any kind to picture files."""
 
 import hashlib
+import logging
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_args
 
+import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
 from scatwind import plot
-from scatwind.conventions import level3
+from scatwind.conventions import level2, level3
 from scatwind.conventions.version import __version__, require_readable
 from scatwind.errors import InputError, OutputError, UsageError
-from scatwind.io.files.atomic import atomic_path
+from scatwind.io.files.atomic import atomic_path, write_text
 from scatwind.io.files.content import read_content
 from scatwind.io.files.faults import naming
 from scatwind.io.files.netcdf import loaded, netcdf_in_memory
 from scatwind.io.files.netcdf_structure import is_netcdf
 from scatwind.io.products.level2 import SHOWN, NotLevel2, read_level2
 from scatwind.plot.choices import Format
-from scatwind.plot.fields import objections
-from scatwind.plot.sources import require_kind
+from scatwind.plot.fields import catalogue, objections, read_field
+from scatwind.plot.sources import NEVER_DRAWN, as_sources, require_kind
+
+log = logging.getLogger(__name__)
 
 LONGEST_NAME_BYTES = 200
 PACKING_SUFFIXES = (".gz", ".bz2", ".zip")
 OTHER_PICTURES = (".jpg", ".jpeg", ".gif", ".tif", ".tiff", ".webp", ".eps", ".ps")  # never meant as a folder
-#: Variables with these words in their names appear on no picture, and are half of a Level 3 file.
-NEVER_DRAWN = ("stress", "count")
+PAGE_SUFFIXES = (".html", ".htm")
+PAGE_OPTIONS = ("field", "view", "region", "units", "limits", "title")
 
 
 def _format_of(path: Path) -> str | None:
@@ -57,8 +61,7 @@ def _level3_in(path: Path) -> xr.Dataset | None:
         with netcdf_in_memory(data) as stored:
             if "wind_speed" not in stored or "sigma0" in stored:
                 return None
-            unused = [name for name in stored.data_vars if any(word in str(name) for word in NEVER_DRAWN)]
-            dataset = loaded(stored.drop_vars(unused))
+            dataset = loaded(stored.drop_vars(NEVER_DRAWN, errors="ignore"))
     require_readable(dataset.attrs.get("format_version", 1), level3.FORMAT_VERSION, str(path))
     return dataset
 
@@ -66,6 +69,7 @@ def _level3_in(path: Path) -> xr.Dataset | None:
 def open_drawable(path: Path, field: str | None = None) -> xr.Dataset:
     """A swath, Level 2 or Level 3, whichever the file holds. Of wind BUFR, `field` settles which."""
     dataset: xr.Dataset | None
+    log.info("reading %s", path)
     try:
         dataset = read_level2(path, required=SHOWN)
     except NotLevel2:
@@ -153,6 +157,45 @@ def _plot_together(
         yield out
 
 
+def _on_day(dataset: xr.Dataset, day: str) -> xr.Dataset:
+    """Level 2's rows of a UTC day. A grid is of one day as it is."""
+    if level2.ROWS not in dataset.dims:
+        return dataset
+    return dataset.isel(
+        {level2.ROWS: level2.row_times(dataset).astype("datetime64[D]") == np.datetime64(day)}
+    )
+
+
+def write_html_map(paths: Iterable[Path], out: Path, *, day: str | None = None, **options: Any) -> None:
+    """Write files of winds as one zoomable map, reading one at a time. `options` are those of `html_map`."""
+    datasets = (_on_day(dataset, day) if day else dataset for dataset in map(open_drawable, paths))
+    write_text(out, plot.html_map((each for each in datasets if each["wind_speed"].size), **options))
+
+
+def _plot_page(inputs: Sequence[Path], out: Path, options: dict[str, Any]) -> Iterator[Path | Exception]:
+    if stray := [key.removesuffix("_km") for key in options if key not in PAGE_OPTIONS]:
+        raise UsageError(f"a zoomable map does not go with --{stray[0]}; write .png, .pdf or .svg for that")
+    faults: list[InputError] = []
+
+    def usable() -> Iterator[xr.Dataset]:
+        for path in inputs:
+            try:
+                dataset = open_drawable(path)
+                read_field(catalogue()[options.get("field", "speed")], as_sources(dataset)[0])
+                yield dataset
+            except InputError as fault:
+                faults.append(fault)
+
+    try:
+        write_text(out, plot.html_map(usable(), **options))
+    except UsageError:  # there was nothing to draw, unless the call is wrong
+        if len(faults) < len(inputs):
+            raise
+    yield from faults
+    if len(faults) < len(inputs):
+        yield out
+
+
 def plot_files(
     inputs: Sequence[Path],
     out: Path,
@@ -163,10 +206,14 @@ def plot_files(
 ) -> Iterator[Path | Exception]:
     """Yield each picture's path, or the fault that prevented it. One bad input does not stop the rest.
 
-    If `out` ends in .png, .pdf or .svg, all inputs go on that one picture. Otherwise it is a folder, and each
-    input gets its own.
+    If `out` ends in .png, .pdf, .svg or .html, all inputs go on that one picture. Otherwise it is a folder,
+    and each input gets its own.
     """
     inputs = list(dict.fromkeys(inputs))
+    if out.suffix.lower() in PAGE_SUFFIXES and not out.is_dir():
+        others = {key: value for key, value in (("format", file_format), ("dpi", dpi)) if value}
+        yield from _plot_page(inputs, out, picture.options | others)
+        return
     if _format_of(out) and not out.is_dir():
         if file_format not in (None, _format_of(out)):
             raise UsageError(f"{out} is not a name for a {file_format.upper()} file; leave out the format")
@@ -175,7 +222,7 @@ def plot_files(
         yield from _plot_together(inputs, out, picture, dpi)
         return
     if out.is_file() or out.suffix.lower() in OTHER_PICTURES:
-        raise UsageError(f"{out}: name a folder, or a picture that ends in .png, .pdf or .svg")
+        raise UsageError(f"{out}: name a folder, or a picture that ends in .png, .pdf, .svg or .html")
     for path in inputs:
         try:
             figure = picture.draw([open_drawable(path, picture.options.get("field"))])

@@ -1,4 +1,4 @@
-"""Pictures. Each function returns a `matplotlib.figure.Figure`, and none uses pyplot or the network.
+"""Pictures. Each `plot_` function returns a matplotlib `Figure`, and none uses pyplot or the network.
 
 The names load on first use, so that one kind of picture does not pay for another's libraries.
 """

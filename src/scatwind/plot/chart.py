@@ -1,6 +1,7 @@
 """A map being made: the base, then coloured cells, vectors, keys and captions."""
 
 import math
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -9,19 +10,20 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colorizer import ColorizingArtist
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 
 from scatwind.conventions.angles import turn_deg
 from scatwind.conventions.arrays import BoolArray, FloatArray, TimeArray
-from scatwind.conventions.flags import UNTRUSTED, Flag
 from scatwind.plot import captions
-from scatwind.plot.classes import PLAIN_GAPS
-from scatwind.plot.fields import MapField, read_field
+from scatwind.plot.classes import PLAIN_GAPS, over_land
+from scatwind.plot.fields import MapField
 from scatwind.plot.grid_sheet import GridSheet
 from scatwind.plot.land import draw_land
 from scatwind.plot.page import (
     CREDIT_IN,
+    DOUBT,
     DPI,
     HEADING_IN,
     INK,
@@ -29,6 +31,7 @@ from scatwind.plot.page import (
     MARGIN_IN,
     MUTED,
     PAPER,
+    SEA,
     SMALL_PT,
     TEXT_PT,
     Page,
@@ -41,13 +44,15 @@ from scatwind.plot.thinning import pick
 from scatwind.plot.vectors import Pen
 from scatwind.plot.views import View
 
-SEA, GREY_SEA = "#f3f6f9", "#c8cdd4"
+GREY_SEA = "#c8cdd4"
 LARGEST_MAP_IN = (9.6, 6.6)
 NARROWEST_PAGE_IN = 7.0
-KEYS_IN = 1.15  # from the map down to the credit: labels, colour bar and legend
+KEYS_IN = 1.4  # from the map down to the credit: labels, colour bar and legend
 BAR_IN = (4.6, 0.12)
 LEGEND_COLUMNS = 3
+LETTERS_PER_INCH, KEY_LETTERS = 16, 7  # in the legend; an entry's mark and gap count as letters
 LARGEST_VECTOR = 1.6
+STIPPLE_IN = 0.04
 NOTE_BOX = {
     "facecolor": PAPER,
     "edgecolor": MUTED,
@@ -56,13 +61,7 @@ NOTE_BOX = {
     "alpha": 0.92,
 }
 _CIRCLE = Path(0.5 + np.divide(Path.unit_regular_polygon(180).vertices, 2))  # cartopy would ignore curves
-GAPS_Z, LAND_Z, CELLS_Z, GRATICULE_Z, COAST_Z, NOTE_Z = 1, 2, 3, 4, 5, 10
-
-
-def coloured_values(field: MapField, source: Drawable) -> FloatArray:
-    """The field, NaN in every cell that gets no colour."""
-    values = read_field(field, source)
-    return np.where(source.flagged(UNTRUSTED), np.nan, values) if field.hides_rejected else values
+GAPS_Z, LAND_Z, CELLS_Z, GRATICULE_Z, COAST_Z, DOUBT_Z, NOTE_Z = 1, 2, 3, 4, 5, 6.5, 10
 
 
 def _sheets(source: Drawable, view: View, pixels: tuple[int, int]) -> list[Sheet]:
@@ -154,13 +153,26 @@ class Chart:
     def coloured(self) -> dict[Drawable, BoolArray]:
         return {source: np.isfinite(values) for source, values in self.values.items()}
 
-    def pen(self, spacing_in: float) -> Pen:
+    def pen(self, spacing_in: float, wanted: Mapping[Drawable, BoolArray]) -> Pen:
         """For vectors at least about so far apart. They grow to fill the room they have, up to a point."""
-        picks = pick(self.view, self.passes, self.coloured, spacing_in * self.units_per_inch)
+        picks = pick(self.view, self.passes, wanted, spacing_in * self.units_per_inch)
         room_in = min(lattice.spacing for _, lattice in picks.parts) / self.units_per_inch
         return Pen(
             self.axes, self.view, picks, min(room_in, LARGEST_VECTOR * spacing_in), self.units_per_inch
         )
+
+    def mark_doubt(self) -> None:
+        """Stipple the cells whose direction is in doubt, since few of them may get a vector."""
+        if not any(source.doubtful.any() for source in self.values):
+            return
+        picks = pick(self.view, self.passes, self.coloured, STIPPLE_IN * self.units_per_inch)
+        doubtful = picks.gather(lambda source: source.doubtful)
+        if doubtful.any():
+            room_in = min(lattice.spacing for _, lattice in picks.parts) / self.units_per_inch
+            x, y = self.view.project(*(part[doubtful] for part in picks.position))
+            style: dict[str, Any] = {"ls": "", "marker": "o", "mew": 0, "color": DOUBT}
+            self.axes.plot(x, y, ms=np.clip(22 * room_in, 1.3, 3.5), zorder=DOUBT_Z, gid="doubtful", **style)
+            self.keys.insert(0, Line2D([], [], ms=4, label="doubtful direction, good speed", **style))
 
     def write(self, x: float, y: float, text: str, **style: Any) -> None:
         """A boxed note on the map."""
@@ -168,7 +180,7 @@ class Chart:
         self.axes.text(x, y, text, **usual | LITERAL | style)
 
     def _colour_bar(self) -> None:
-        box = self.page.box((self.page.width_in - BAR_IN[0]) / 2, CREDIT_IN + 0.67, *BAR_IN)
+        box = self.page.box((self.page.width_in - BAR_IN[0]) / 2, CREDIT_IN + 0.92, *BAR_IN)
         bar = self.page.figure.colorbar(
             ColorizingArtist(self.colours),
             self.page.figure.add_axes(box),
@@ -188,18 +200,24 @@ class Chart:
         span = span_in_view(self.sheets)
         return time_span(source.time for source in self.values) if np.isnat(span).any() else span
 
+    def _key_columns(self) -> int:
+        """One row if it fits the page."""
+        letters = [len(str(key.get_label())) + KEY_LETTERS for key in self.keys]
+        room = int(self.page.width_in * LETTERS_PER_INCH)
+        return len(letters) if sum(letters) <= room else room // max(letters)
+
     def finish(self, title: str) -> Figure:
         sources = list(self.values)
         if self.empty:
-            land = [sheet.seen(sheet.source.flagged(Flag.LAND)) for sheet in self.sheets]
+            land = [sheet.seen(over_land(sheet.source)) for sheet in self.sheets]
             all_land = any(part.size for part in land) and all(part.all() for part in land)
             note = "Every cell in this view is over land" if all_land else "No values in this view"
             self.write(0.5, 0.04, note, transform=self.axes.transAxes, ha="center", size=TEXT_PT)
         if self.field.classes:
-            self.page.legend(self.keys, CREDIT_IN + 0.8, LEGEND_COLUMNS)
+            self.page.legend(self.keys, CREDIT_IN + 1.05, LEGEND_COLUMNS)
         else:
             self._colour_bar()
-            self.page.legend(self.keys, CREDIT_IN + 0.2, len(self.keys))
+            self.page.legend(self.keys, CREDIT_IN + 0.5, self._key_columns())
         subtitle = [captions.instruments_text(sources), captions.when_text(sources, self._period())]
         credit = captions.credit_text(sources, "Coasts: Natural Earth")
         self.page.caption(title, captions.SEPARATOR.join(subtitle), credit)

@@ -1,5 +1,6 @@
 """Sorting cells into classes by their quality flags, for maps that colour a class and not a number."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,8 +8,8 @@ from matplotlib.colorizer import Colorizer
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.patches import Patch
 
-from scatwind.conventions.arrays import FloatArray
-from scatwind.conventions.flags import UNTRUSTED, Flag
+from scatwind.conventions.arrays import BoolArray, FloatArray
+from scatwind.conventions.flags import Flag
 from scatwind.plot.page import MUTED
 from scatwind.plot.sources import Drawable
 
@@ -17,7 +18,16 @@ from scatwind.plot.sources import Drawable
 class CellClass:
     label: str
     colour: str
-    bits: Flag | None = None  # None takes every cell that is left
+    holds: Callable[[Drawable], BoolArray] | None = None  # None takes every cell that is left
+
+
+def _with(bits: Flag) -> Callable[[Drawable], BoolArray]:
+    return lambda source: source.flagged(bits)
+
+
+def over_land(source: Drawable) -> BoolArray:
+    """A coastal cell has the land flag too, and a wind."""
+    return source.flagged(Flag.LAND) & np.isnan(source.wind[0])
 
 
 @dataclass(frozen=True)
@@ -30,8 +40,8 @@ class Classes:
         """Each cell's index in `members`; NaN where a grid is empty."""
         index = np.full(source.shape, len(self.members) - 1, dtype=np.float32)
         for number, member in reversed(list(enumerate(self.members))):
-            if member.bits:
-                index[source.flagged(member.bits)] = number
+            if member.holds:
+                index[member.holds(source)] = number
         return np.where(np.isnan(source.wind[0]), np.nan, index) if source.kind == "Level 3" else index
 
     def colours(self) -> Colorizer:
@@ -50,13 +60,18 @@ class Classes:
         return keys
 
 
-SEA_ICE = CellClass("sea ice", "#b9e2f2", Flag.ICE)
+SEA_ICE = CellClass("sea ice", "#b9e2f2", _with(Flag.ICE))
+MONITORING = CellClass("rejected: faulty stretch of the pass", "#882255", _with(Flag.MONITORING_EVENT))
+DOUBTFUL = CellClass("doubtful direction", "#e9c3d7", lambda source: source.doubtful)
 
 #: Why a cell has no colour.
 GAPS = Classes(
     (
         SEA_ICE,
-        CellClass("rejected", "#989da4", UNTRUSTED),
+        replace(MONITORING, colour="#b58d8d"),
+        CellClass("rejected: rain", "#d9a066", lambda source: source.rejected & source.flagged(Flag.RAIN)),
+        CellClass("rejected", "#989da4", lambda source: source.rejected & ~over_land(source)),
+        DOUBTFUL,
         CellClass("no value", "#dde2e8"),
     )
 )
@@ -64,21 +79,22 @@ GAPS = Classes(
 #: Beside a scale that holds pale blue.
 GREY_GAPS = Classes((replace(SEA_ICE, colour="#c9c4d8"), *GAPS.members[1:]))
 #: Beside a scale that holds white too.
-PLAIN_GAPS = Classes((CellClass("no value", "#989da4"),))
+PLAIN_GAPS = Classes((CellClass("no trusted value", "#989da4"),))
 
 #: Most colours are Okabe and Ito's, which colour-blind readers can tell apart.
 FLAGS = Classes(
     (
-        CellClass("land", "#a39a88", Flag.LAND),
+        CellClass("land", "#a39a88", over_land),
         SEA_ICE,
-        CellClass("no usable σ0", "#555555", Flag.NO_TRIPLET),
-        CellClass("inversion failed", "#000000", Flag.INVERSION_FAILED),
-        CellClass("rejected: poor fit", "#d55e00", Flag.REJECTED),
-        CellClass("rejected: neighbours", "#cc79a7", Flag.VARIATIONAL_REJECTED),
-        CellClass("rejected: monitoring", "#882255", Flag.MONITORING_EVENT),
-        CellClass("rain", "#0072b2", Flag.RAIN),
-        CellClass("good, over 30 m/s", "#e69f00", Flag.LARGE_WIND),
-        CellClass("good, 3 m/s or less", "#f0e442", Flag.SMALL_WIND),
+        CellClass("no usable σ0", "#555555", _with(Flag.NO_TRIPLET)),
+        MONITORING,
+        CellClass("inversion failed", "#000000", _with(Flag.INVERSION_FAILED)),
+        CellClass("rain", "#0072b2", _with(Flag.RAIN)),
+        CellClass("rejected", "#d55e00", lambda source: source.rejected),
+        replace(DOUBTFUL, colour="#cc79a7"),
+        CellClass("good, near land", "#1b7f62", _with(Flag.LAND)),
+        CellClass("good, over 30 m/s", "#e69f00", _with(Flag.LARGE_WIND)),
+        CellClass("good, 3 m/s or less", "#f0e442", _with(Flag.SMALL_WIND)),
         CellClass("good", "#5cc4a5"),
     )
 )

@@ -11,7 +11,7 @@ from matplotlib.projections.polar import PolarAxes
 
 from scatwind.conventions import level2
 from scatwind.conventions.arrays import FloatArray
-from scatwind.conventions.flags import UNTRUSTED, Flag
+from scatwind.conventions.flags import Flag
 from scatwind.conventions.sphere import distance_km
 from scatwind.errors import InputError
 from scatwind.plot import captions
@@ -159,6 +159,7 @@ def plot_density(l2: xr.Dataset, row: int, cell: int, *, title: str | None = Non
 
     title = title or f"Wind direction at {captions.position_text(one['lat'].item(), one['lon'].item())}"
     subtitle = [source.label, captions.period_text(source.time[row, cell, None]), f"row {row}, cell {cell}"]
-    subtitle += ["rejected"] * bool(source.flagged(UNTRUSTED)[row, cell])
+    subtitle += ["rejected"] * bool(source.rejected[row, cell])
+    subtitle += ["doubtful direction"] * bool(source.doubtful[row, cell])
     page.caption(title, captions.SEPARATOR.join(subtitle), captions.credit_text([source]))
     return page.figure

@@ -1,7 +1,7 @@
 """What a map can colour its cells by: the quantity, its units and its colour scale.
 
-Scales are fixed, so that two maps can be compared; only that of speed widens, for a storm. The colour maps
-are perceptually even.
+Scales are fixed, so that two maps can be compared; only those of speed and stress widen, for a storm. The
+colour maps are perceptually even.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,14 +16,15 @@ from matplotlib.colorizer import Colorizer
 from matplotlib.colors import BoundaryNorm, Colormap, ListedColormap, Normalize
 
 from scatwind.conventions.arrays import FloatArray
+from scatwind.conventions.nautical import KNOTS_PER_M_S
 from scatwind.conventions.swath import TABLE
-from scatwind.errors import InputError
+from scatwind.errors import InputError, UsageError
 from scatwind.plot import quantities
-from scatwind.plot.choices import Beam, FieldName, Units
+from scatwind.plot.choices import Beam, FieldName, Units, require_choice
 from scatwind.plot.classes import FLAGS, GAPS, GREY_GAPS, PLAIN_GAPS, Classes
 from scatwind.plot.sources import Drawable, as_sources
 
-PER_SECOND_SHOWN = 1e5
+PER_SECOND_SHOWN, STRESS_CURL_SHOWN = 1e5, 1e6
 MOST_OFF_SCALE = 0.01  # of the cells in view
 
 
@@ -38,7 +39,7 @@ class MapField:
     factor: float = 1.0  # from the stored unit to the one shown
     dark: bool = False  # whether most of its colours are, so that arrows must be light
     gaps: Classes = GAPS
-    hides_rejected: bool = True
+    hides: Literal["nothing", "rejected", "untrusted"] = "rejected"  # "untrusted" if it needs the direction
     classes: Classes | None = None
     wider_tops: Sequence[float] = ()  # for the scale, if a storm fills part of the view
     breaks: Sequence[float] | None = None  # where each colour starts, if they come in steps
@@ -56,6 +57,39 @@ class MapField:
         return Colorizer(self.colour_map, Normalize(low, top))
 
 
+#: Where each colour starts, in knots. The hue jumps at gale (34), storm (50) and hurricane force (64).
+STORM_COLOURS = {
+    0: "#e4f2e6",
+    5: "#cbe8dc",
+    10: "#b0dcd7",
+    15: "#95ced5",
+    20: "#7dbfd6",
+    25: "#6baed8",
+    30: "#629bd8",
+    34: "#fff08a",
+    40: "#fdd95c",
+    45: "#f9c03c",
+    50: "#fb8c62",
+    55: "#f26c4e",
+    60: "#e24a3c",
+    64: "#f1a8ee",
+    75: "#d986e3",
+    85: "#ba66d6",
+}
+STORM_SPEED = MapField(
+    "Wind at 10 m",
+    quantities.speed,
+    "Wind speed (knots): gale from 34, storm from 50, hurricane force from 64",
+    ListedColormap(list(STORM_COLOURS.values())),
+    extend="max",
+    factor=KNOTS_PER_M_S,
+    gaps=GREY_GAPS,
+    hides="nothing",
+    breaks=list(STORM_COLOURS),
+    ticks=[0, 10, 20, 34, 50, 64, 75, 85],
+)
+
+
 def _flag_classes(source: Drawable) -> FloatArray | None:
     return FLAGS.of(source) if source.has("wvc_quality_flag") else None
 
@@ -66,7 +100,7 @@ def _part_of(name: str, start: float, stop: float) -> Colormap:
 
 
 def catalogue(*, units: Units = "m/s", beam: Beam = "mid") -> dict[FieldName, MapField]:
-    factor, round_factor = (quantities.KNOTS_PER_M_S, 2) if units == "knots" else (1.0, 1)
+    factor, round_factor = (KNOTS_PER_M_S, 2) if units == "knots" else (1.0, 1)
 
     speed = MapField(
         "Wind at 10 m",
@@ -79,7 +113,14 @@ def catalogue(*, units: Units = "m/s", beam: Beam = "mid") -> dict[FieldName, Ma
         wider_tops=(40 * round_factor, 50 * round_factor),
     )
     signed = partial(MapField, colour_map="RdBu_r", extend="both", gaps=PLAIN_GAPS)
-    derivative = partial(signed, limits=(-10, 10), factor=PER_SECOND_SHOWN)
+    derivative = partial(signed, limits=(-10, 10), factor=PER_SECOND_SHOWN, hides="untrusted")
+    error = partial(
+        MapField,
+        colour_map=_part_of("magma", 1, 0.35),
+        limits=(0, 3 * round_factor),
+        extend="max",
+        factor=factor,
+    )
     return {
         "speed": speed,
         "confidence": MapField(
@@ -90,7 +131,28 @@ def catalogue(*, units: Units = "m/s", beam: Beam = "mid") -> dict[FieldName, Ma
             (0.5, 1),
             "min",
         ),
-        "flags": MapField("Quality flags", _flag_classes, hides_rejected=False, classes=FLAGS),
+        "error": error(
+            "Error of the wind", quantities.vector_error, f"Root-mean-square vector error ({units})"
+        ),
+        "u-error": error(
+            "Error of the eastward wind",
+            partial(quantities.stored, name="wind_u_error"),
+            f"Standard deviation ({units})",
+        ),
+        "v-error": error(
+            "Error of the northward wind",
+            partial(quantities.stored, name="wind_v_error"),
+            f"Standard deviation ({units})",
+        ),
+        "flags": MapField("Quality flags", _flag_classes, hides="nothing", classes=FLAGS),
+        "rain": MapField(
+            "Rain",
+            partial(quantities.stored, name="rain_probability"),
+            "Probability that rain has spoilt the wind",
+            _part_of("PuBu", 0.15, 1),
+            gaps=GREY_GAPS,
+            hides="nothing",
+        ),
         "ice": MapField(
             "Sea ice",
             partial(quantities.stored, name="ice_prob"),
@@ -98,7 +160,7 @@ def catalogue(*, units: Units = "m/s", beam: Beam = "mid") -> dict[FieldName, Ma
             "Blues_r",
             dark=True,
             gaps=PLAIN_GAPS,
-            hides_rejected=False,
+            hides="nothing",
         ),
         "sigma0": MapField(
             f"Backscatter, {beam} beam",
@@ -107,10 +169,27 @@ def catalogue(*, units: Units = "m/s", beam: Beam = "mid") -> dict[FieldName, Ma
             "magma",
             (-35, 0),
             "both",
-            hides_rejected=False,
+            hides="nothing",
         ),
         "curl": derivative("Curl of the wind", quantities.curl, "Curl (10⁻⁵ s⁻¹), positive anticlockwise"),
         "divergence": derivative("Divergence of the wind", quantities.divergence, "Divergence (10⁻⁵ s⁻¹)"),
+        "stress": MapField(
+            "Wind stress",
+            quantities.stress,
+            "Stress (N/m²)",
+            limits=(0, 0.5),
+            extend="max",
+            dark=True,
+            hides="untrusted",
+            wider_tops=(1, 2, 5),
+        ),
+        "stress-curl": derivative(
+            "Curl of the wind stress",
+            quantities.stress_curl,
+            "Curl (10⁻⁶ N/m³), positive anticlockwise",
+            limits=(-2, 2),
+            factor=STRESS_CURL_SHOWN,
+        ),
         "difference": MapField(
             "Wind minus forecast",
             quantities.vector_difference,
@@ -119,6 +198,7 @@ def catalogue(*, units: Units = "m/s", beam: Beam = "mid") -> dict[FieldName, Ma
             (0, 10 * round_factor),
             "max",
             factor,
+            hides="untrusted",
         ),
         "speed-difference": signed(
             "Wind speed minus forecast speed",
@@ -135,6 +215,21 @@ def catalogue(*, units: Units = "m/s", beam: Beam = "mid") -> dict[FieldName, Ma
             colour_map=_part_of("YlGnBu", 0.05, 0.6),
         ),
     }
+
+
+def chosen_field(
+    name: FieldName, *, units: Units, beam: Beam = "mid", limits: tuple[float, float] | None = None
+) -> MapField:
+    """The field that a user asks for."""
+    require_choice("field", name, FieldName)
+    require_choice("unit", units, Units)
+    require_choice("beam", beam, Beam)
+    field = catalogue(units=units, beam=beam)[name]
+    if limits is None:
+        return field
+    if not -np.inf < limits[0] < limits[1] < np.inf:
+        raise UsageError(f"the limits are {limits[0]:g} and {limits[1]:g}; give two numbers, the lower first")
+    return replace(field, limits=limits, extend="both", wider_tops=())
 
 
 def usual_field(sources: Sequence[Drawable]) -> FieldName:
@@ -160,6 +255,14 @@ def read_field(field: MapField, source: Drawable) -> FloatArray:
             f"{source.name}: this {source.kind} cannot show “{field.title}”, only {', '.join(offered)}{hint}"
         )
     return values * field.factor
+
+
+def coloured_values(field: MapField, source: Drawable) -> FloatArray:
+    """The field, NaN in every cell that gets no colour."""
+    values = read_field(field, source)
+    if field.hides == "nothing":
+        return values
+    return np.where(source.rejected | (source.doubtful & (field.hides == "untrusted")), np.nan, values)
 
 
 def objections(datasets: Sequence[xr.Dataset], field: FieldName | None) -> list[InputError | None]:

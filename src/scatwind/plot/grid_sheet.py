@@ -23,6 +23,12 @@ def _step_deg(axis: FloatArray) -> float:
     return float(steps[abs(steps) < 1.5 * abs(steps).min()].mean())
 
 
+def grid_steps_deg(source: Drawable) -> tuple[float, float]:
+    """From row to row, and from column to column."""
+    steps = [_step_deg(axis) for axis in (source.lat[:, 0], source.lon[0]) if axis.size > 1]
+    return (steps[0], abs(steps[-1])) if steps else (USUAL_GRID_STEP_DEG, USUAL_GRID_STEP_DEG)
+
+
 @dataclass(eq=False)
 class GridSheet:
     """A regular grid, looked up at each pixel of the map: the cost is the picture's, not the grid's."""
@@ -31,15 +37,9 @@ class GridSheet:
     view: View
     pixels: tuple[int, int]
 
-    @cached_property
-    def _steps_deg(self) -> tuple[float, float]:
-        lat, lon = self.source.lat[:, 0], self.source.lon[0]
-        steps = [_step_deg(axis) for axis in (lat, lon) if axis.size > 1]
-        return (steps[0], abs(steps[-1])) if steps else (USUAL_GRID_STEP_DEG, USUAL_GRID_STEP_DEG)
-
     def _cells_at(self, lat: FloatArray, east: FloatArray) -> IntArray:
         """Flat index of the cell at each position, or -1."""
-        (rows, columns), (lat_step, lon_step) = self.source.shape, self._steps_deg
+        (rows, columns), (lat_step, lon_step) = self.source.shape, grid_steps_deg(self.source)
         lon = self.source.lon[0]
         column_at = np.full(round(360 / lon_step) + 1, -1)  # longitudes may start anywhere, and jump
         column_at[np.rint(compass_deg(lon - lon[0]) / lon_step).astype(int)] = np.arange(columns)
@@ -62,7 +62,7 @@ class GridSheet:
     @cached_property
     def cell_size(self) -> float:
         _, _, south, north = self.view.bounds
-        return abs(self._steps_deg[0]) / (north - south) * self.view.height
+        return abs(grid_steps_deg(self.source)[0]) / (north - south) * self.view.height
 
     def _on_pixels(self, values: Any, outside: Any) -> Any:
         return np.where(self._pixel_cells >= 0, np.ravel(values)[self._pixel_cells], outside)

@@ -14,9 +14,9 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
 from scatwind.conventions.angles import turn_deg
+from scatwind.plot.page import COAST, LAND
 from scatwind.plot.views import SEAM_DEG, View
 
-LAND, COAST = "#dad5cb", "#6f6a62"
 #: Each level of detail serves views up to this many degrees of latitude high.
 DETAIL_UP_TO_DEG = {"fine": 25.0, "medium": 100.0, "coarse": 180.0}
 LONGEST_EDGE_DEG = 1.0  # straight edges must bend with the projection
@@ -24,7 +24,7 @@ ON_CUT_DEG = 1e-6
 
 
 @cache
-def _outlines(detail: str) -> np.ndarray:
+def land_outlines(detail: str) -> np.ndarray:
     with files("scatwind").joinpath("data/coastlines.npz").open("rb") as stream, np.load(stream) as stored:
         points = np.column_stack(stored[f"{detail}_steps"].cumsum(axis=1)) * stored["step_deg"]
         offsets = stored[f"{detail}_rings"], stored[f"{detail}_polygons"]
@@ -34,7 +34,7 @@ def _outlines(detail: str) -> np.ndarray:
 def land_paths(view: View) -> tuple[Path, Path] | None:
     """The land to fill and the coast to stroke, in map coordinates, if the view has any."""
     west, east, south, north = view.bounds
-    outlines = _outlines(next(name for name, most in DETAIL_UP_TO_DEG.items() if north - south <= most))
+    outlines = land_outlines(next(name for name, most in DETAIL_UP_TO_DEG.items() if north - south <= most))
     centre = float(turn_deg(np.array(view.central_lon), 0))
     points, first = [], []
     for shift in (centre - 360, centre, centre + 360):

@@ -1,24 +1,22 @@
 """A map of any swath, Level 2 or Level 3 Dataset."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
 from scatwind.conventions.arrays import FloatArray
-from scatwind.errors import UsageError
-from scatwind.plot.chart import Chart, coloured_values
+from scatwind.plot.chart import Chart
 from scatwind.plot.choices import Beam, FieldName, Region, Units, Vectors, ViewName, require_choice
-from scatwind.plot.fields import catalogue, usual_field
+from scatwind.plot.fields import chosen_field, coloured_values, usual_field
 from scatwind.plot.sources import Drawable, as_sources
-from scatwind.plot.views import View, framing_view, named_view, region_view
+from scatwind.plot.views import View, chosen_view, framing_view
 
 #: Inches between vectors. On the globe they are closer, since a swath is only a few millimetres wide.
 SPACING_IN = {"arrows": 0.16, "barbs": 0.24, "aliases": 0.28}
 GLOBE_SPACING = 0.72
-WITH_VECTORS: tuple[FieldName, ...] = ("speed", "confidence", "difference", "aliases")
+WITH_VECTORS: tuple[FieldName, ...] = ("speed", "confidence", "stress", "difference", "aliases")
 FRAMING_POINTS = 20_000
 
 
@@ -78,32 +76,24 @@ def plot_map(
     matplotlib.figure.Figure
         Its first axes is a cartopy `GeoAxes`, on which you can draw more.
     """
-    require_choice("field", field or "speed", FieldName)
-    require_choice("view", view, ViewName)
     require_choice("kind of vector", vectors or "none", Vectors)
-    require_choice("unit", units, Units)
-    require_choice("beam", beam, Beam)
-    if region is not None and view != "auto":
-        raise UsageError("give a view or a region, not both")
-    if limits is not None and not -np.inf < limits[0] < limits[1] < np.inf:
-        raise UsageError(f"the limits are {limits[0]:g} and {limits[1]:g}; give two numbers, the lower first")
-    frame = region_view(region) if region is not None else None if view == "auto" else named_view(view)
-
+    frame = chosen_view(view, region)
     sources = as_sources(data)
     name = field or usual_field(sources)
-    shown = catalogue(units=units, beam=beam)[name]
-    if limits is not None:
-        shown = replace(shown, limits=limits, extend="both", wider_tops=())
+    shown = chosen_field(name, units=units, beam=beam, limits=limits)
     values = {source: coloured_values(shown, source) for source in sources}
     chart = Chart(frame or _framing(values), shown, values)
 
     style = vectors or ("arrows" if name in WITH_VECTORS else "none")
+    if style != "none" or shown.hides == "rejected":
+        chart.mark_doubt()
     if style != "none" and not chart.empty:
+        wanted = {source: coloured & ~source.rejected for source, coloured in chart.coloured.items()}
         closer = GLOBE_SPACING if chart.view.outline == "globe" else 1
         if name == "aliases":
-            chart.keys[:0] = chart.pen(closer * SPACING_IN[name]).aliases()
+            chart.keys[:0] = chart.pen(closer * SPACING_IN[name], wanted).aliases()
         else:
-            pen = chart.pen(closer * SPACING_IN[style])
+            pen = chart.pen(closer * SPACING_IN[style], wanted)
             chart.keys[:0] = pen.forecast(style) if name == "difference" else []
             chart.keys[:0] = pen.winds(style, light=shown.dark)
     return chart.finish(title or shown.title)

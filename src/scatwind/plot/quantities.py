@@ -4,12 +4,10 @@ import numpy as np
 
 from scatwind.conventions.angles import components, speed_and_direction
 from scatwind.conventions.arrays import FloatArray
-from scatwind.conventions.flags import UNTRUSTED
 from scatwind.conventions.instruments import BEAMS
+from scatwind.conventions.level3 import ERRORS
 from scatwind.plot.sources import Drawable
-from scatwind.retrieval.kinematics import curl_and_divergence
-
-KNOTS_PER_M_S = 3600 / 1852
+from scatwind.retrieval.kinematics import curl_and_divergence, stress_per_wind
 
 
 def stored(source: Drawable, name: str) -> FloatArray | None:
@@ -68,16 +66,36 @@ def speed_difference(source: Drawable) -> FloatArray | None:
     return None if model is None else np.hypot(*_wind_components(source)) - model[0]
 
 
-def _derivative(source: Drawable, index: int, level3_name: str) -> FloatArray | None:
+def vector_error(source: Drawable) -> FloatArray | None:
+    """The root-mean-square length of the error."""
+    return np.hypot(*map(source.values, ERRORS)) if source.has(*ERRORS) else None
+
+
+def stress(source: Drawable) -> FloatArray | None:
     if source.kind != "Level 2":
-        return stored(source, level3_name)
-    u, v = np.where(source.flagged(UNTRUSTED), np.nan, components(*source.wind))
-    return curl_and_divergence(u, v, lat=source.lat, lon=source.lon, layout=source.layout)[index]
+        return stored(source, "wind_stress_magnitude")
+    return stress_per_wind(source.wind[0]) * source.wind[0]
+
+
+def _derivatives(source: Drawable, length: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Curl and divergence, on the swath, of vectors of this length that point with the trusted winds."""
+    u, v = np.where(source.rejected | source.doubtful, np.nan, components(length, source.wind[1]))
+    return curl_and_divergence(u, v, lat=source.lat, lon=source.lon, layout=source.layout)
 
 
 def curl(source: Drawable) -> FloatArray | None:
-    return _derivative(source, 0, "wind_curl")
+    return (
+        _derivatives(source, source.wind[0])[0] if source.kind == "Level 2" else stored(source, "wind_curl")
+    )
 
 
 def divergence(source: Drawable) -> FloatArray | None:
-    return _derivative(source, 1, "wind_divergence")
+    if source.kind != "Level 2":
+        return stored(source, "wind_divergence")
+    return _derivatives(source, source.wind[0])[1]
+
+
+def stress_curl(source: Drawable) -> FloatArray | None:
+    if source.kind != "Level 2" or (magnitude := stress(source)) is None:
+        return stored(source, "stress_curl")
+    return _derivatives(source, magnitude)[0]

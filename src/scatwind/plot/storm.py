@@ -6,60 +6,25 @@ import numpy as np
 import xarray as xr
 from matplotlib.artist import Artist
 from matplotlib.collections import LineCollection
-from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 from matplotlib.ticker import MaxNLocator
 
 from scatwind.conventions.arrays import BoolArray, FloatArray
-from scatwind.conventions.flags import UNTRUSTED
-from scatwind.plot import captions, quantities
-from scatwind.plot.chart import NOTE_BOX, Chart, coloured_values
+from scatwind.conventions.nautical import KM_PER_NAUTICAL_MILE
+from scatwind.plot import captions
+from scatwind.plot.chart import NOTE_BOX, Chart
 from scatwind.plot.choices import STORM_RADIUS_KM, Vectors, require_choice
-from scatwind.plot.classes import GREY_GAPS
-from scatwind.plot.fields import MapField
-from scatwind.plot.page import INK, PAPER, POINTS_PER_INCH, SMALL_PT, one_line
+from scatwind.plot.fields import STORM_SPEED, coloured_values
+from scatwind.plot.page import INK, PAPER, POINTS_PER_INCH, REJECTED, SMALL_PT, one_line
 from scatwind.plot.sources import as_sources
 from scatwind.plot.thinning import Picks, pick
 from scatwind.plot.views import stereographic_m, view_around
 
-#: Where each colour starts, in knots. The hue jumps at gale (34), storm (50) and hurricane force (64).
-COLOURS = {
-    0: "#e4f2e6",
-    5: "#cbe8dc",
-    10: "#b0dcd7",
-    15: "#95ced5",
-    20: "#7dbfd6",
-    25: "#6baed8",
-    30: "#629bd8",
-    34: "#fff08a",
-    40: "#fdd95c",
-    45: "#f9c03c",
-    50: "#fb8c62",
-    55: "#f26c4e",
-    60: "#e24a3c",
-    64: "#f1a8ee",
-    75: "#d986e3",
-    85: "#ba66d6",
-}
-STORM_SPEED = MapField(
-    "Wind at 10 m",
-    quantities.speed,
-    "Wind speed (knots): gale from 34, storm from 50, hurricane force from 64",
-    ListedColormap(list(COLOURS.values())),
-    extend="max",
-    factor=quantities.KNOTS_PER_M_S,
-    gaps=GREY_GAPS,
-    hides_rejected=False,
-    breaks=list(COLOURS),
-    ticks=[0, 10, 20, 34, 50, 64, 75, 85],
-)
 SPACING_IN = 0.2
-KM_PER_NAUTICAL_MILE = 1.852
 BETWEEN_PASSES = np.timedelta64(10, "m")
 LABEL_LETTERS = 30
 NOTE_IN = (2.2, 0.38)  # the room that a pass's label takes
-REJECTED = "#5c0a1e"
 
 
 def _range_rings(chart: Chart, radius_km: float) -> None:
@@ -88,7 +53,7 @@ def _pass_notes(chart: Chart, cells: Picks) -> Iterator[tuple[str, FloatArray, F
     source = cells.parts[0][0]
     x, y = chart.view.project(*cells.position)
     time, knots = cells.gather(lambda each: each.time), cells.gather(chart.values.__getitem__)
-    rejected, order = cells.gather(lambda each: each.flagged(UNTRUSTED)), np.argsort(time)
+    rejected, order = cells.gather(lambda each: each.rejected), np.argsort(time)
     for one in np.split(
         order, np.flatnonzero(np.diff(time[order]) > BETWEEN_PASSES) + 1
     ):  # a grid has several
@@ -141,7 +106,7 @@ def _mark_rejected(chart: Chart) -> list[Artist]:
     }
     marks: list[Artist] = []
     for sheet in chart.sheets:
-        x, y = sheet.points(chart.coloured[sheet.source] & sheet.source.flagged(UNTRUSTED))
+        x, y = sheet.points(chart.coloured[sheet.source] & sheet.source.rejected)
         if x.size:
             marks += chart.axes.plot(x, y, "x", zorder=chart.zorder(sheet), **style)
     return marks[:1]
@@ -177,8 +142,9 @@ def plot_storm(
     if not chart.empty:
         _outline_later_passes(chart)
         chart.keys[:0] = _mark_rejected(chart)
+        chart.mark_doubt()
         if vectors != "none":
-            chart.keys[:0] = chart.pen(SPACING_IN).winds(vectors)
+            chart.keys[:0] = chart.pen(SPACING_IN, chart.coloured).winds(vectors)
         latest_first = [pick(view, [sheets], chart.coloured, 0) for sheets in reversed(chart.passes)]
         _label_passes(chart, (note for cells in latest_first for note in _pass_notes(chart, cells)))
     return chart.finish(title or f"Wind at 10 m around {captions.position_text(lat, lon)}")

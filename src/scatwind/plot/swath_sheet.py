@@ -20,8 +20,8 @@ from scatwind.plot.views import SEAM_DEG, View
 MARGIN_CELLS = 4  # a projection may magnify a cell several times
 
 
-def _corners(lat: FloatArray, lon: FloatArray, spacing_km: float) -> tuple[FloatArray, FloatArray]:
-    """Corners between the cells of an unbroken patch, found in three dimensions, where there is no seam."""
+def corner_vectors(lat: FloatArray, lon: FloatArray, spacing_km: float) -> FloatArray:
+    """Corners between the cells of an unbroken patch, as unit vectors, which know no seam."""
     centres = unit_vectors(lat.astype(np.float32), lon.astype(np.float32))
     for axis in (0, 1):
         if centres.shape[axis] > 1:
@@ -33,7 +33,12 @@ def _corners(lat: FloatArray, lon: FloatArray, spacing_km: float) -> tuple[Float
             side *= spacing_km / EARTH_RADIUS_KM / np.linalg.norm(side, axis=-1, keepdims=True)
             centres = np.concatenate([centres - side, centres, centres + side], axis=axis)
     centres = np.nan_to_num(centres)  # a cell without a position has no say
-    x, y, z = np.moveaxis(centres[:-1, :-1] + centres[1:, :-1] + centres[:-1, 1:] + centres[1:, 1:], -1, 0)
+    corners = centres[:-1, :-1] + centres[1:, :-1] + centres[:-1, 1:] + centres[1:, 1:]
+    return corners / np.linalg.norm(corners, axis=-1, keepdims=True).clip(min=1e-9)
+
+
+def _corners(lat: FloatArray, lon: FloatArray, spacing_km: float) -> tuple[FloatArray, FloatArray]:
+    x, y, z = np.moveaxis(corner_vectors(lat, lon, spacing_km), -1, 0)
     return np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x))
 
 

@@ -11,9 +11,10 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from matplotlib.path import Path
 
-from scatwind.conventions.arrays import FloatArray
+from scatwind.conventions.arrays import BoolArray, FloatArray
+from scatwind.conventions.nautical import KNOTS_PER_M_S
 from scatwind.plot import quantities
-from scatwind.plot.page import INK, PAPER, POINTS_PER_INCH
+from scatwind.plot.page import DOUBT, INK, PAPER, POINTS_PER_INCH
 from scatwind.plot.sources import Drawable
 from scatwind.plot.thinning import Picks
 from scatwind.plot.views import View
@@ -45,7 +46,7 @@ class Pen:
         lat, lon = self.picks.position
         return *self.view.project(lat, lon), *self.view.heading(lat, lon, to_deg)
 
-    def _arrows(self, to_deg: FloatArray, colour: str, gid: str) -> None:
+    def _arrows(self, to_deg: FloatArray, colour: str, doubtful: BoolArray, gid: str) -> None:
         """All of one length: the colour beneath says how strong."""
         length = ARROW_LENGTH * self.spacing_in
         self.axes.quiver(
@@ -58,20 +59,23 @@ class Pen:
             headlength=4.6,
             headaxislength=4.0,
             pivot="middle",
-            facecolor=colour,
+            facecolor=np.where(doubtful, DOUBT, colour),
             edgecolor=INK,
             linewidth=0.2 if colour == PAPER else 0,
             zorder=ZORDER,
             gid=gid,
         )
 
-    def _barbs(self, speed: FloatArray, to_deg: FloatArray, colour: str, gid: str) -> None:
+    def _barbs(
+        self, speed: FloatArray, to_deg: FloatArray, colour: str, doubtful: BoolArray, gid: str
+    ) -> None:
         """The feathers lie on the side of low pressure, so they change sides at the equator."""
         x, y, east, north = self._headings(to_deg)
-        knots = np.maximum(speed * quantities.KNOTS_PER_M_S, 1e-3)
+        knots = np.maximum(speed * KNOTS_PER_M_S, 1e-3)
         # Matplotlib draws a barb of `length` L over L²/2 points.
         length = np.sqrt(2 * BARB_LENGTH * self.spacing_in * POINTS_PER_INCH)
-        strokes = [(INK, 1.4, None), (PAPER, 0.7, gid)] if colour == PAPER else [(colour, 0.6, gid)]
+        colours = np.where(doubtful, DOUBT, colour)[np.isfinite(east + knots)].tolist()  # it skips the others
+        strokes = [([INK], 1.4, None), (colours, 0.7, gid)] if colour == PAPER else [(colours, 0.6, gid)]
         for stroke, width, name in strokes:
             self.axes.barbs(
                 x,
@@ -93,10 +97,11 @@ class Pen:
         if not np.isfinite(speed + to_deg).any():
             return []
         key_colour = INK if colour == PAPER else colour
+        doubtful = self.picks.gather(lambda source: source.doubtful) & (name == "wind")
         if style == "arrows":
-            self._arrows(to_deg, colour, name)
+            self._arrows(to_deg, colour, doubtful, name)
             return [_key(f"{name} direction", key_colour, _ARROW_KEY)]
-        self._barbs(speed, to_deg, colour, name)
+        self._barbs(speed, to_deg, colour, doubtful, name)
         return [
             _key("half barb 5 knots, full 10, pennant 50" if name == "wind" else name, key_colour, _BARB_KEY)
         ]

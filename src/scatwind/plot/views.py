@@ -14,7 +14,7 @@ from scatwind.conventions.angles import turn_deg
 from scatwind.conventions.arrays import BoolArray, FloatArray
 from scatwind.conventions.sphere import EARTH_RADIUS_KM, destination
 from scatwind.errors import UsageError
-from scatwind.plot.choices import Region, ViewName
+from scatwind.plot.choices import Region, ViewName, require_choice
 
 RADIUS_M = 1000 * EARTH_RADIUS_KM
 SEAM_DEG = 179.9999  # just inside the map's edge, so that rounding cannot throw a point to the other one
@@ -66,10 +66,12 @@ class View:
         points = self._geodetic.transform_points(self.projection, *np.broadcast_arrays(x, y))
         return points[..., 1], turn_deg(points[..., 0], self.central_lon)
 
-    def raster(self, columns: int, rows: int) -> tuple[FloatArray, FloatArray]:
+    def raster(self, columns: int, rows: int, *, to_edges: bool = False) -> tuple[FloatArray, FloatArray]:
         """Latitude, and longitude from the central one, at each pixel; rows run upward. NaN off the Earth."""
         x = self.x[0] + self.width * (np.arange(columns) + 0.5) / columns
         y = self.y[0] + self.height * (np.arange(rows) + 0.5) / rows
+        if to_edges:
+            x, y = np.linspace(*self.x, columns), np.linspace(*self.y, rows)
         if not self.cylindrical:
             return self._unproject(x[None], y[:, None])
         probe = self.width / 1000  # longitude is proportional to x, so one point gives a whole row
@@ -198,7 +200,13 @@ def framing_view(lat: FloatArray, lon: FloatArray) -> View:
     )
 
 
-def named_view(name: ViewName) -> View:
+def chosen_view(name: ViewName, region: Region | None) -> View | None:
+    """The view that a user asks for, or None if the data are to settle it."""
+    require_choice("view", name, ViewName)
+    if region is not None and name != "auto":
+        raise UsageError("give a view or a region, not both")
+    if name == "auto":
+        return None if region is None else region_view(region)
     if name in ("north", "south"):
         sign = 1 if name == "north" else -1
         return polar_view(sign * 90.0, sign * POLAR_EDGE_DEG)
