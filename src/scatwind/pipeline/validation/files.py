@@ -34,8 +34,6 @@ from scatwind.plot import validation as plots
 
 PICTURE_DPI = 160
 DIGEST_LETTERS = 8
-LEVEL2_SUFFIXES = {".nc", ".nc4", ".hdf", ".bufr", ".bfr"}
-BUOY_SUFFIXES = {".csv", ".txt", ".cwind", ".drift", ".cdf"}
 
 
 class Report(NamedTuple):
@@ -46,15 +44,11 @@ class Report(NamedTuple):
     faults: list[str]
 
 
-def _files(paths: Iterable[Path], suffixes: set[str]) -> list[Path]:
-    """Each file once. A folder stands for the files in it that have one of the suffixes."""
-    found: dict[Path, Path] = {}
-    for path in paths:
-        listed = [p for p in expanded([path]) if isinstance(p, Path) and p.parent == path]
-        inside = [p for p in listed if suffixes & {suffix.lower() for suffix in p.suffixes}]
-        for file in inside or [path]:
-            found.setdefault(file.resolve(), file)
-    return [found[place] for place in sorted(found)]
+def _files(paths: Iterable[Path], out: Path, faults: list[str]) -> list[Path]:
+    """Each file once."""
+    found = list(expanded(paths, out=out))
+    faults += [str(entry) for entry in found if isinstance(entry, InputError)]
+    return list({entry.resolve(): entry for entry in found if isinstance(entry, Path)}.values())
 
 
 def _load_reference(path: Path, read_reports: Callable[[Path], xr.Dataset]) -> xr.Dataset:
@@ -119,15 +113,15 @@ def validate_files(
     if against and background:
         raise UsageError("give --against or --background, not both")
     limits, buoys = limits or Limits(), buoys or BuoyDefaults()
-    products, others = _files(paths, LEVEL2_SUFFIXES), _files(against, LEVEL2_SUFFIXES | BUOY_SUFFIXES)
+    tally, faults = Tally(limits), list[str]()
+    products, others = _files(paths, out, faults), _files(against, out, faults)
     stations = [buoy_stations.resolve()] if buoy_stations else []
     others = [path for path in others if path.resolve() not in stations]
     if against and not others:
         raise UsageError("--against names only the table of stations; name the buoys' files")
     read_reports = partial(read_buoys, defaults=buoys, stations=buoy_stations)
-    tally, faults = Tally(limits), list[str]()
     reference: Reference = OtherForecast(open_forecast(background)) if background else OwnForecast()
-    if others:
+    if against:
         if not (members := _members(others, limits, read_reports, faults)):
             return Report({}, (), faults)
         reference = reference_of(members, limits)

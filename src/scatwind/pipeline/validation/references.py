@@ -11,7 +11,7 @@ import xarray as xr
 from scatwind.conventions import level2
 from scatwind.conventions.angles import components
 from scatwind.conventions.arrays import FloatArray, IntArray
-from scatwind.conventions.flags import UNTRUSTED, flagged
+from scatwind.conventions.flags import trusted
 from scatwind.errors import InputError, UsageError
 from scatwind.io.buoys import REPORT
 from scatwind.io.files.faults import naming
@@ -56,7 +56,7 @@ class Limits:
         """The winds that count, labelled by cell."""
         speed = l2["wind_speed"].values
         if not self.include_flagged:
-            speed = np.where(flagged(l2["wvc_quality_flag"].values, UNTRUSTED), np.nan, speed)
+            speed = np.where(trusted(l2["wvc_quality_flag"].values), speed, np.nan)
         u, v = components(speed, l2["wind_dir"].values)
         cells = np.arange(speed.size).reshape(speed.shape)
         return Points.known(l2["lat"].values, l2["lon"].values, l2["time"].values, u, v, cells)
