@@ -2,9 +2,10 @@
 
 import numpy as np
 import xarray as xr
+from scipy.ndimage import gaussian_filter
 
 from scatwind.conventions import level2
-from scatwind.conventions.angles import components
+from scatwind.conventions.angles import components, speed_and_direction
 
 START = np.datetime64("2020-03-01T03:00:00", "ns")
 ROWS, CELLS, STEP_DEG = 200, 19, 25 / 111.195
@@ -31,6 +32,23 @@ def product(speed=None, wind_to_deg=None, *, minutes=0, east_km=0, platform="ers
         "wvc_quality_flag": np.zeros((ROWS, CELLS), np.int32),
     }
     return level2.dataset(arrays | more, level2.product_attributes("ers", platform, 25))
+
+
+def noisy(u_sd, v_sd, *, correlation=0.0, seed=1, smooth_cells=0, **more):
+    """The truth with Gaussian errors, which it states."""
+    noise = np.random.default_rng(seed).normal(size=(2, ROWS, CELLS))
+    noise = gaussian_filter(noise, (0, smooth_cells, smooth_cells), mode="wrap")
+    first, second = noise / noise.std()
+    u, v = components(*truth())
+    wind = u + u_sd * first, v + v_sd * (correlation * first + np.sqrt(1 - correlation**2) * second)
+    stated = {"wind_u_error": u_sd, "wind_v_error": v_sd, "wind_error_correlation": correlation}
+    return product(*speed_and_direction(*wind), **{k: 0 * u + sd for k, sd in stated.items()}, **more)
+
+
+def share_inside(total_error):
+    """The 90% intervals of u and v, and the 90% ellipse."""
+    curves = total_error["coverage"].values()
+    return [row["observed"] for curve in curves for row in curve if row["stated"] == 0.9]
 
 
 def labelled_swath(gain=1):

@@ -15,13 +15,20 @@ class Sense(StrEnum):
     TOWARDS = "towards"
 
 
+class TableFormat(StrEnum):
+    CSV = "csv"
+    PARQUET = "parquet"
+    GEOJSON = "geojson"
+
+
 def _summary(statistics: dict[str, Any]) -> str:
     def shown(value: float | None, spec: str) -> str:
         return "n/a" if value is None else format(value, spec)
 
+    level = "" if statistics["level"] == "level2" else f" ({statistics['level']})"
     speed, direction = statistics["speed"], statistics["direction"]
     return (
-        f"{statistics['count']} pairs:"
+        f"{statistics['count']} pairs{level}:"
         f" speed bias {shown(speed['bias'], '+z.2f')}, SD {shown(speed['sd'], '.2f')} m/s;"
         f" direction bias {shown(direction['bias'], '+z.1f')}, SD {shown(direction['sd'], '.1f')} deg;"
         f" vector RMS {shown(statistics['vector_rms'], '.2f')} m/s"
@@ -31,7 +38,9 @@ def _summary(statistics: dict[str, Any]) -> str:
 def validate(
     inputs: Annotated[
         list[Path],
-        typer.Argument(metavar="LEVEL2...", readable=False, help="Level 2 files, of any agency, or folders."),
+        typer.Argument(
+            metavar="INPUT...", readable=False, help="Level 2 of any agency, Level 3, or folders."
+        ),
     ],
     out: Out,
     against: Annotated[
@@ -39,12 +48,16 @@ def validate(
         typer.Option(
             metavar="FILE",
             readable=False,
-            help="Labelled swath, another satellite's Level 2, buoy file, or a folder. May be repeated.",
+            help="Labelled swath, another satellite's winds, buoy file, or a folder. May be repeated.",
         ),
     ] = None,
     background: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FILE", readable=False, help="A forecast to compare with. May be repeated."),
+        typer.Option(
+            metavar="FILE",
+            readable=False,
+            help="A forecast to compare with; with --against, the third wind. May be repeated.",
+        ),
     ] = None,
     max_km: Annotated[
         float | None,
@@ -57,8 +70,15 @@ def validate(
         ),
     ] = None,
     include_flagged: Annotated[
-        bool, typer.Option("--include-flagged", help="Count winds that quality control rejected too.")
+        bool, typer.Option("--include-flagged", help="Count winds that are not trusted too.")
     ] = False,
+    reference_error: Annotated[
+        float | None,
+        typer.Option(metavar="M/S", help="The SD of each component of a reference that states no error."),
+    ] = None,
+    pairs: Annotated[
+        TableFormat | None, typer.Option(help="Write the matched pairs too, as a table in this format.")
+    ] = None,
     buoy_units: Annotated[
         str | None,
         typer.Option(metavar="UNITS", help="m/s, knots, km/h or mph, where the heading does not say."),
@@ -94,12 +114,15 @@ def validate(
             limits=limits,
             buoys=buoys,
             buoy_stations=buoy_stations,
+            reference_error=reference_error,
+            table_format=pairs and pairs.value,
             report=report,
         )
     for fault in result.faults:
         complain(fault)
-    if result.paths:
-        say(_summary(result.statistics))
-    for path in result.paths:
-        say(path)
+    for statistics, paths in result.reports:
+        for line in (_summary(statistics), *paths):
+            say(line)
+    if result.table:
+        say(result.table)
     raise typer.Exit(int(bool(result.faults)))

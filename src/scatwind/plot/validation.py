@@ -25,6 +25,7 @@ RELIABILITY = {
     "wind_speed_uncertainty": ("Speed uncertainty", "Stated interval", "Share inside"),
     "wind_dir_uncertainty": ("Direction uncertainty", "Stated interval", "Share inside"),
 }
+COVERAGE = {"u": "Eastward error", "v": "Northward error", "vector": "Error ellipse"}
 
 
 def _panels(labels: Sequence[tuple[str, str, str]]) -> tuple[Figure, list[Axes]]:
@@ -111,21 +112,43 @@ def plot_by_cell(rows: Rows) -> Figure:
     return _plot_bins([row["cell"] for row in rows], rows, "Cell number, from the left")
 
 
-def plot_reliability(curves: Mapping[str, Rows]) -> Figure:
+def _draw_reliability(axes: Axes, curve: Rows) -> None:
     """Observed against stated probability. Bars are the standard error, were the pairs independent."""
+    rows = [row for row in curve if row["count"] >= MIN_PAIRS]
+    stated, observed, count = (
+        np.array([row[key] for row in rows]) for key in ("stated", "observed", "count")
+    )
+    axes.plot([0, 1], [0, 1], color=ORANGE, linewidth=0.7)
+    error = np.sqrt(observed * (1 - observed) / count)
+    axes.errorbar(
+        stated, observed, error, color=BLUE, linewidth=1.3, marker="o", markersize=3, elinewidth=0.7
+    )
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    if not rows:
+        _too_few(axes)
+
+
+def plot_reliability(curves: Mapping[str, Rows]) -> Figure:
     names = [name for name in RELIABILITY if curves[name]]
     figure, panels = _panels([RELIABILITY[name] for name in names])
     for name, axes in zip(names, panels, strict=True):
-        rows = [row for row in curves[name] if row["count"] >= MIN_PAIRS]
-        stated, observed, count = (
-            np.array([row[key] for row in rows]) for key in ("stated", "observed", "count")
-        )
-        axes.plot([0, 1], [0, 1], color=ORANGE, linewidth=0.7)
-        error = np.sqrt(observed * (1 - observed) / count)
-        axes.errorbar(
-            stated, observed, error, color=BLUE, linewidth=1.3, marker="o", markersize=3, elinewidth=0.7
-        )
-        axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-        if not rows:
-            _too_few(axes)
+        _draw_reliability(axes, curves[name])
+    return figure
+
+
+def plot_total_error(check: Mapping[str, Any]) -> Figure:
+    """How the stated errors cover the differences, and how the differences grow with them."""
+    labels = [(title, "Stated interval", "Share inside") for title in COVERAGE.values()]
+    figure, (*panels, last) = _panels([*labels, ("Ranking", "Stated RMS, m/s", "Observed RMS, m/s")])
+    for name, axes in zip(COVERAGE, panels, strict=True):
+        _draw_reliability(axes, check["coverage"][name])
+    rows = [row for row in check["by_stated"] if row["count"] >= MIN_PAIRS]
+    stated, observed = ([row[key] for row in rows] for key in ("stated_rms", "observed_rms"))
+    high = 1.08 * max([1, *stated, *observed])
+    last.plot([0, high], [0, high], color=ORANGE, linewidth=0.7)
+    last.plot(stated, observed, color=BLUE, linewidth=1.3, marker="o", markersize=3)
+    last.set(xlim=(0, high), ylim=(0, high))
+    last.locator_params(nbins=5, steps=[1, 2, 5, 10])
+    if not rows:
+        _too_few(last)
     return figure

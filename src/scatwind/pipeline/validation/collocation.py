@@ -14,7 +14,10 @@ EPOCH = np.datetime64("1990-01-01", "s")
 
 
 class Points(NamedTuple):
-    """Winds with their places and times, all (point,). `label` is a cell's index, or a buoy's number."""
+    """Winds with their places and times, all (point,). `label` is a cell's index, or a buoy's number.
+
+    `covariance` is (point, 3): uu, vv and uv of the wind's error, in (m/s)², or NaN where it is not stated.
+    """
 
     lat: FloatArray
     lon: FloatArray
@@ -22,18 +25,30 @@ class Points(NamedTuple):
     u: FloatArray
     v: FloatArray
     label: IntArray
+    covariance: FloatArray
 
     @classmethod
     def known(
-        cls, lat: FloatArray, lon: FloatArray, time: TimeArray, u: FloatArray, v: FloatArray, label: IntArray
+        cls,
+        lat: FloatArray,
+        lon: FloatArray,
+        time: TimeArray,
+        u: FloatArray,
+        v: FloatArray,
+        label: IntArray,
+        covariance: FloatArray | float = np.nan,
     ) -> Self:
-        """The points that lack nothing, from arrays that broadcast together."""
+        """The points that have a place, a time and a wind, from arrays that broadcast together."""
         seconds = (time - EPOCH) / np.timedelta64(1, "s")
-        points = cls(*(array.ravel() for array in np.broadcast_arrays(lat, lon, seconds, u, v, label)))
-        return points.select(np.isfinite(sum(points)))
+        arrays = np.broadcast_arrays(lat, lon, seconds, u, v, label)
+        known = np.isfinite(sum(arrays))
+        return cls(*(array[known] for array in (*arrays, np.broadcast_to(covariance, (*known.shape, 3)))))
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
+        if not parts:
+            none = np.empty(0)
+            return cls(none, none, none, none, none, np.empty(0, np.intp), np.empty((0, 3)))
         return cls(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
     def select(self, chosen: BoolArray | IntArray) -> Self:

@@ -1,150 +1,181 @@
-"""Statistics of Level 2 Datasets against a reference, gathered one product at a time."""
+"""Comparing Datasets with a reference, as statistics or as a table of pairs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-import numpy as np
+import pandas as pd
 import xarray as xr
 
-from scatwind.conventions import level2
-from scatwind.conventions.version import __version__
-from scatwind.errors import InputError
-from scatwind.io.files.faults import naming
+from scatwind.errors import UsageError
 from scatwind.io.forecast import Forecast
-from scatwind.io.products.level2 import as_level2
-from scatwind.pipeline.validation.collocation import EPOCH
-from scatwind.pipeline.validation.differences import DIRECTION_MIN_SPEED, Differences, Wind
-from scatwind.pipeline.validation.probabilities import Probabilities
-from scatwind.pipeline.validation.references import (
-    Labels,
-    Limits,
-    Member,
-    OtherForecast,
-    OwnForecast,
-    Reference,
-    reference_of,
-)
+from scatwind.pipeline.validation.pairs import Matcher, Pairs
+from scatwind.pipeline.validation.products import Product, parts_of
+from scatwind.pipeline.validation.references import ForecastWinds, Labels, Limits, Member, reference_of
+from scatwind.pipeline.validation.tally import Tally
 
-FORMAT_VERSION = 1
+Datasets = xr.Dataset | Iterable[xr.Dataset]
 
 
-def _at(l2: xr.Dataset, cells: Any) -> xr.Dataset:
-    """The cells, counted along the rows, on one new dimension."""
-    places = np.unravel_index(cells, l2["lat"].shape)
-    return l2.isel({dim: xr.Variable("pair", place) for dim, place in zip(level2.GRID, places, strict=True)})
+def _numbered(datasets: Datasets) -> Iterator[tuple[int, xr.Dataset]]:
+    several = isinstance(datasets, Iterable) and not isinstance(datasets, xr.Dataset | xr.DataArray | str)
+    for number, dataset in enumerate(datasets if several else [datasets], 1):
+        if not isinstance(dataset, xr.Dataset):
+            raise UsageError(
+                f"expected Datasets, not {type(dataset).__name__}; open files with scatwind.open_level2,"
+                " open_level3 or open_swath, or with scatwind.io.buoys.read_buoys"
+            )
+        yield number, dataset
 
 
-def _product(l2: xr.Dataset) -> str:
-    """Cell numbers are comparable within one instrument and spacing."""
-    return f"{l2.attrs['instrument'].upper()} {l2.attrs.get('pixel_size_on_horizontal', '')}".strip()
+def _members(against: Datasets, limits: Limits) -> list[Member]:
+    return [
+        Member.of(name, part, part.copy, limits)
+        for number, dataset in _numbered(against)
+        for name, part in parts_of(dataset, str(dataset.attrs.get("source_files", f"reference {number}")))
+    ]
 
 
-class Tally:
-    """The comparison so far."""
-
-    def __init__(self, limits: Limits) -> None:
-        self.limits = limits
-        self.differences, self._probabilities = Differences(), Probabilities()
-        self._products: list[dict[str, Any]] = []
-        self._ends: list[float] = []
-
-    def add(self, l2: xr.Dataset, reference: Reference, name: str) -> None:
-        """Add one product. If that raises, nothing of it has been counted."""
-        l2 = as_level2(l2, name).compute()
-        with naming(name):
-            if l2["time"].dtype.kind != "M":
-                raise InputError("its time is not a date; give it units such as 'seconds since 1990-01-01'")
-            winds = self.limits.winds_of(l2)
-            matches = reference.match(l2, winds, name)
-        cells = _at(l2, matches.cells)
-        found = Wind.from_speed(cells["wind_speed"].values, cells["wind_dir"].values)
-        truth = Wind.from_components(matches.u, matches.v)
-        numbers = (
-            cells["wvc_index"].values if "wvc_index" in l2 else matches.cells % l2.sizes[level2.CELLS] + 1
-        )
-        if matches.cells.size:
-            self.differences.add(found, truth, np.nan_to_num(numbers).astype(np.intp), _product(l2))
-            self._ends += winds.select(np.isin(winds.label, matches.cells)).span
-        if truth.has_direction.any():
-            strong = Wind(*(values[truth.has_direction] for values in truth))
-            self._probabilities.add(cells.isel(pair=truth.has_direction), strong)
-        with_wind = int(l2["wind_speed"].count())
-        self._products.append(
-            {"name": name, "source": str(l2.attrs.get("source", "unknown")), "winds": with_wind}
-            | {"flagged": with_wind - winds.label.size, "pairs": matches.cells.size}
-        )
-
-    def statistics(self, reference: dict[str, Any]) -> dict[str, Any]:
-        ends = (min(self._ends), max(self._ends)) if self._ends else ()
-        return {
-            "format_version": FORMAT_VERSION,
-            "scatwind_version": __version__,
-            "reference": reference,
-            "period": [f"{EPOCH + np.timedelta64(int(seconds), 's')}Z" for seconds in ends],
-            "include_flagged": self.limits.include_flagged,
-            "direction_min_speed": DIRECTION_MIN_SPEED,
-            **self.differences.statistics(),
-            **self._probabilities.statistics(),
-            "products": self._products,
-        }
+def _matcher(
+    against: Datasets | Forecast | None,
+    limits: Limits,
+    forecast: Forecast | None,
+    reference_error: float | None,
+) -> Matcher:
+    if forecast is not None and not isinstance(forecast, Forecast):
+        raise UsageError("open the forecast with scatwind.io.forecast.open_forecast")
+    if against is None or isinstance(against, Forecast):
+        if against is not None and forecast is not None:
+            raise UsageError("a forecast cannot be both the reference and the third wind; give only one")
+        return Matcher(ForecastWinds(against or forecast), limits, reference_error=reference_error)
+    reference = reference_of(_members(against, limits), limits)
+    return Matcher(reference, limits, ForecastWinds(forecast), reference_error)
 
 
-def _several(datasets: xr.Dataset | Iterable[xr.Dataset]) -> Iterable[xr.Dataset]:
-    return [datasets] if isinstance(datasets, xr.Dataset) else datasets
-
-
-def _member(dataset: xr.Dataset, limits: Limits, number: int) -> Member:
-    name = str(dataset.attrs.get("source_files", f"reference {number}"))
-    return Member.of(name, dataset.copy, limits)
+def _paired(products: Datasets, matcher: Matcher) -> Iterator[Pairs]:
+    for number, dataset in _numbered(products):
+        for name, part in parts_of(dataset, f"product {number}"):
+            yield matcher.pairs(Product.of(part, name))
 
 
 def validate(
-    products: xr.Dataset | Iterable[xr.Dataset],
-    against: xr.Dataset | Iterable[xr.Dataset] | Forecast | None = None,
+    products: Datasets,
+    against: Datasets | Forecast | None = None,
     *,
     max_km: float | None = None,
     max_minutes: float | None = None,
     include_flagged: bool = False,
+    forecast: Forecast | None = None,
+    reference_error: float | None = None,
 ) -> dict[str, Any]:
-    """Compare Level 2 winds with a reference.
+    """Compare winds with a reference, and check the errors and probabilities that they state.
 
     Parameters
     ----------
     products
-        Level 2, ours or OSI SAF's. A generator is held one Dataset at a time.
+        Level 2 of any agency, or Level 3: passes, daily means or monthly means, one kind at a time. What
+        `open_level2` and `open_level3` return, and a generator, are held one pass or map at a time.
     against
-        Labelled swaths, another satellite's Level 2, buoys from `read_buoys`, or a forecast from
+        Labelled swaths, another satellite's Level 2 or 3, buoys from `read_buoys`, or a forecast from
         `open_forecast`. By default, the forecast that each product holds.
     max_km, max_minutes
-        How far a buoy or the other satellite's cell may lie from a cell.
+        How far a buoy or the other satellite's cell may lie from a cell. By default half a cell's diagonal,
+        and 30 minutes for a buoy or 60 for a satellite.
     include_flagged
-        Count rejected winds too. Two models reject different cells, so use this to compare them.
+        Count winds that are not trusted too. Two models reject different cells, so use this to compare them.
+    forecast
+        The third wind of the triple collocation, from `open_forecast`. By default, each product's own.
+    reference_error
+        The SD, in m/s, of each component of a reference that states no error of its own, such as a buoy.
+        The check of the total error allows for it.
 
     Returns
     -------
     dict
         What `scatwind validate` writes as JSON. Differences are product minus reference, in m/s and
         degrees. A statistic with no data is None.
+
+    Raises
+    ------
+    ScatwindError
+        If a Dataset holds no winds, or if kinds of product or of reference are mixed.
+
+    Examples
+    --------
+    >>> swath = scatwind.simulate(rows=80)
+    >>> found = validate(scatwind.retrieve(swath), swath)
+    >>> found["speed"]["bias"], found["wrong_share"], found["total_error"]["stated_rms"]
+    >>> found = validate(scatwind.open_level2("l2"), read_buoys("ndbc", stations="stations.csv"))
+    >>> found["triple_collocation"]["u"]["product"]["error_sd"]
     """
-    limits = Limits(max_km, max_minutes, include_flagged)
-    reference: Reference
-    if against is None:
-        reference = OwnForecast()
-    elif isinstance(against, Forecast):
-        reference = OtherForecast(against)
-    else:
-        reference = reference_of([_member(d, limits, n) for n, d in enumerate(_several(against), 1)], limits)
-    tally = Tally(limits)
-    for number, l2 in enumerate(_several(products), 1):
-        tally.add(l2, reference, f"product {number}")
-    return tally.statistics(reference.describe())
+    matcher, tally = (
+        _matcher(against, Limits(max_km, max_minutes, include_flagged), forecast, reference_error),
+        Tally(),
+    )
+    for pairs in _paired(products, matcher):
+        tally.add(pairs)
+    return tally.statistics(matcher)
+
+
+def collocate(
+    products: Datasets,
+    against: Datasets | Forecast | None = None,
+    *,
+    max_km: float | None = None,
+    max_minutes: float | None = None,
+    include_flagged: bool = False,
+    forecast: Forecast | None = None,
+) -> pd.DataFrame:
+    """The pairs behind the statistics of `validate`, as a table.
+
+    Parameters
+    ----------
+    products, against, max_km, max_minutes, include_flagged, forecast
+        As for `validate`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each pair: the product's `time`, `lat`, `lon` and `wind_…`, the same as `reference_…`,
+        `distance_km`, and `forecast_u` and `forecast_v`. Times are UTC, winds and errors are in m/s, and
+        directions in degrees blown towards.
+
+    Examples
+    --------
+    >>> pairs = collocate(scatwind.open_level2("l2"), read_buoys("ndbc", stations="stations.csv"))
+    >>> (pairs.wind_speed - pairs.reference_speed).groupby(pairs.reference, observed=True).mean()
+    """
+    matcher = _matcher(against, Limits(max_km, max_minutes, include_flagged), forecast, None)
+    if not (tables := [pairs.table() for pairs in _paired(products, matcher)]):
+        raise UsageError("nothing to compare: give at least one product")
+    words = dict.fromkeys(tables[0].select_dtypes("category"), "category")
+    return pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True).astype(words)
 
 
 def validate_pairs(
     pairs: Iterable[tuple[xr.Dataset, xr.Dataset]], *, include_flagged: bool = False
 ) -> dict[str, Any]:
-    """Like `validate`, for pairs of Level 2 and its labelled swath, which are held one at a time."""
-    tally = Tally(Limits(include_flagged=include_flagged))
+    """Like `validate`, for a stream of Level 2 Datasets that each come with their labelled swath.
+
+    Parameters
+    ----------
+    pairs
+        Level 2, and the swath whose `reference_u` and `reference_v` (m/s) are its truth. One pair is held at
+        a time, and two pairs may share a track.
+    include_flagged
+        Count winds that are not trusted too.
+
+    Returns
+    -------
+    dict
+        As from `validate`.
+
+    Examples
+    --------
+    >>> swaths = (scatwind.simulate(rows=80, seed=seed) for seed in range(10))
+    >>> validate_pairs((scatwind.retrieve(swath), swath) for swath in swaths)["vector_rms"]
+    """
+    limits, tally = Limits(include_flagged=include_flagged), Tally()
     for number, (l2, swath) in enumerate(pairs, 1):
-        tally.add(l2, Labels([_member(swath, tally.limits, number)], tally.limits), f"product {number}")
-    return tally.statistics({"kind": "labels"})
+        labels = Labels(_members(swath, limits), limits)
+        tally.add(Matcher(labels, limits).pairs(Product.of(l2, f"product {number}")))
+    return tally.statistics(Matcher(Labels([], limits), limits))

@@ -60,7 +60,8 @@ class Differences:
         #: Counts of pairs, (product's bin, reference's bin), between the `SCATTER_EDGES`.
         self.scatter = {name: np.zeros((edges.size - 1,) * 2, int) for name, edges in SCATTER_EDGES.items()}
 
-    def add(self, found: Wind, reference: Wind, cell_numbers: IntArray, product: str) -> None:
+    def add(self, found: Wind, reference: Wind, across: tuple[str, IntArray] | None) -> None:
+        """`across` names a kind of swath, and numbers the cells in it. A grid has none."""
         turn = np.where(reference.has_direction, turn_deg(found.direction, reference.direction), np.nan)
         u, v = found.u - reference.u, found.v - reference.v
         wrong = np.where(reference.has_direction, abs(turn) > WRONG_DEG, np.nan)
@@ -70,7 +71,8 @@ class Differences:
         speed_bins = _bin((found.speed + reference.speed) / 2, np.arange(MAX_SPEED + 1))
         self._overall.add(**differences)
         self._by_speed.add(speed_bins, **differences)
-        self._by_cell[product].add(cell_numbers.clip(0, MAX_CELL_NUMBER), **differences)
+        if across:
+            self._by_cell[across[0]].add(across[1].clip(0, MAX_CELL_NUMBER), **differences)
         for name, counts in self.scatter.items():
             shown = np.isfinite(differences[name])
             rows, columns = (_bin(getattr(w, name)[shown], SCATTER_EDGES[name]) for w in (found, reference))

@@ -1,35 +1,24 @@
-"""Validating files: from paths to the JSON and the page."""
+"""Validating files: from paths to the JSON, the page and the table of pairs."""
 
 import hashlib
 import io
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import xarray as xr
-
-from scatwind.errors import InputError, UsageError
-from scatwind.io.buoys import BuoyDefaults, holds_buoys, read_buoys
-from scatwind.io.files.content import read_content
-from scatwind.io.files.faults import naming
-from scatwind.io.files.listing import expanded
-from scatwind.io.files.netcdf_structure import is_netcdf
+from scatwind.errors import UsageError
+from scatwind.io.buoys import BuoyDefaults, read_buoys
 from scatwind.io.forecast import open_forecast
-from scatwind.io.products.level2 import NotLevel2, read_level2
 from scatwind.io.products.report import write_report
-from scatwind.io.swaths.opening import open_swath
-from scatwind.pipeline.validation.compare import Tally
+from scatwind.io.tables.writing import write_table
 from scatwind.pipeline.validation.differences import SCATTER_EDGES
-from scatwind.pipeline.validation.references import (
-    Limits,
-    Member,
-    OtherForecast,
-    OwnForecast,
-    Reference,
-    reference_of,
-)
+from scatwind.pipeline.validation.inputs import PAIRS_SUFFIX, Inputs
+from scatwind.pipeline.validation.pairs import Matcher, Pairs
+from scatwind.pipeline.validation.references import ForecastWinds, Limits, reference_of
+from scatwind.pipeline.validation.tally import Tally
 from scatwind.plot import validation as plots
 
 PICTURE_DPI = 160
@@ -37,41 +26,18 @@ DIGEST_LETTERS = 8
 
 
 class Report(NamedTuple):
-    """`statistics` is what the JSON holds, and `paths` is empty if nothing could be compared."""
+    """Of one level of product. `statistics` is what the JSON holds."""
 
     statistics: dict[str, Any]
     paths: tuple[Path, ...]
+
+
+class Outcome(NamedTuple):
+    """There is no report and no table if nothing could be compared."""
+
+    reports: list[Report]
+    table: Path | None
     faults: list[str]
-
-
-def _files(paths: Iterable[Path], out: Path, faults: list[str]) -> list[Path]:
-    """Each file once."""
-    found = list(expanded(paths, out=out))
-    faults += [str(entry) for entry in found if isinstance(entry, InputError)]
-    return list({entry.resolve(): entry for entry in found if isinstance(entry, Path)}.values())
-
-
-def _load_reference(path: Path, read_reports: Callable[[Path], xr.Dataset]) -> xr.Dataset:
-    with suppress(NotLevel2):
-        return read_level2(path)
-    with naming(path):
-        content = read_content(path).whole()
-        are_buoys = holds_buoys(content)
-        if not are_buoys and not is_netcdf(content):
-            raise InputError("is not NetCDF or a UTF-8 table; if it is a forecast, give it with --background")
-    return read_reports(path) if are_buoys else open_swath(path)
-
-
-def _members(
-    paths: Sequence[Path], limits: Limits, read_reports: Callable[[Path], xr.Dataset], faults: list[str]
-) -> list[Member]:
-    members = []
-    for path in paths:
-        try:
-            members.append(Member.of(str(path), partial(_load_reference, path, read_reports), limits))
-        except InputError as error:
-            faults.append(str(error))
-    return members
 
 
 def _pictures(statistics: dict[str, Any], tally: Tally) -> dict[str, bytes]:
@@ -82,6 +48,8 @@ def _pictures(statistics: dict[str, Any], tally: Tally) -> dict[str, bytes]:
     }
     if any(statistics["reliability"].values()):
         figures["reliability"] = plots.plot_reliability(statistics["reliability"])
+    if statistics["total_error"]:
+        figures["total_error"] = plots.plot_total_error(statistics["total_error"])
     pictures = {}
     for name, figure in figures.items():
         figure.savefig(stream := io.BytesIO(), format="png", dpi=PICTURE_DPI, metadata={"Software": None})
@@ -89,10 +57,33 @@ def _pictures(statistics: dict[str, Any], tally: Tally) -> dict[str, bytes]:
     return pictures
 
 
-def _stem(kind: str, groups: Iterable[Sequence[Path]], *settings: object) -> str:
-    """A name that only the same comparison shares, so that no report replaces another's."""
+def _code(groups: Iterable[Sequence[Path]], *settings: object) -> str:
+    """Letters that only the same comparison shares, so that no report replaces another's."""
     call = ascii([[[str(path.resolve()) for path in paths] for paths in groups], *settings])
-    return f"validation_{kind}_{hashlib.sha256(call.encode()).hexdigest()[:DIGEST_LETTERS]}"
+    return hashlib.sha256(call.encode()).hexdigest()[:DIGEST_LETTERS]
+
+
+def _counted(
+    products: Inputs, matcher: Matcher, tallies: dict[str, Tally], report: Callable[[int, int], None]
+) -> Iterator[Pairs]:
+    """Add each product to the tally of its level, and pass on its pairs."""
+    for done, path in enumerate(products.files, 1):
+        with products.using(path):
+            for product in products.products(path):
+                pairs = matcher.pairs(product)
+                tallies[product.level].add(pairs)
+                if pairs.found.label.size:
+                    yield pairs
+        report(done, len(products.files))
+
+
+def _no_pairs(statistics: dict[str, Any]) -> str:
+    first, *rest = statistics["products"]
+    hint = ", or widen --max-km or --max-minutes" if "max_km" in statistics["reference"] else ""
+    return (
+        f"{first['name']}{f' and {len(rest)} more' if rest else ''}: no wind has a reference"
+        f" at its place and time, so there is no report; check the dates{hint}"
+    )
 
 
 def validate_files(
@@ -104,45 +95,53 @@ def validate_files(
     limits: Limits | None = None,
     buoys: BuoyDefaults | None = None,
     buoy_stations: Path | None = None,
+    reference_error: float | None = None,
+    table_format: str | None = None,
     report: Callable[[int, int], None] = lambda done, total: None,
-) -> Report:
-    """Compare Level 2 files with a reference, and write the JSON and the page.
+) -> Outcome:
+    """Compare files of winds with a reference, and write the JSON and the page of each level among them.
 
-    A bad file spoils only itself.
+    With both `against` and `background`, the forecast is the third wind of the triple collocation.
+    `table_format`, such as "csv", asks for a table of all the pairs too. A bad file spoils only itself.
     """
-    if against and background:
-        raise UsageError("give --against or --background, not both")
-    limits, buoys = limits or Limits(), buoys or BuoyDefaults()
-    tally, faults = Tally(limits), list[str]()
-    products, others = _files(paths, out, faults), _files(against, out, faults)
-    stations = [buoy_stations.resolve()] if buoy_stations else []
-    others = [path for path in others if path.resolve() not in stations]
-    if against and not others:
-        raise UsageError("--against names only the table of stations; name the buoys' files")
-    read_reports = partial(read_buoys, defaults=buoys, stations=buoy_stations)
-    reference: Reference = OtherForecast(open_forecast(background)) if background else OwnForecast()
-    if against:
-        if not (members := _members(others, limits, read_reports, faults)):
-            return Report({}, (), faults)
-        reference = reference_of(members, limits)
-    for done, path in enumerate(products, 1):
-        try:
-            tally.add(read_level2(path), reference, str(path))
-        except InputError as error:
-            faults.append(str(error))
-        report(done, len(products))
-    described = reference.describe() | {"files": [str(path) for path in (*others, *background)]}
-    statistics = tally.statistics(described) | {"faults": faults}
-    if not statistics["count"]:
-        return Report(statistics, (), [*faults, _no_pairs(statistics)] if statistics["products"] else faults)
-    stem = _stem(reference.describe()["kind"], (products, [*others, *stations], background), limits, buoys)
-    return Report(statistics, write_report(statistics, _pictures(statistics, tally), out / stem), faults)
-
-
-def _no_pairs(statistics: dict[str, Any]) -> str:
-    first, *rest = statistics["products"]
-    hint = ", or widen --max-km or --max-minutes" if "max_km" in statistics["reference"] else ""
-    return (
-        f"{first['name']}{f' and {len(rest)} more' if rest else ''}: no wind has a reference"
-        f" at its place and time, so there is no report; check the dates{hint}"
+    limits, buoys, faults = limits or Limits(), buoys or BuoyDefaults(), list[str]()
+    products, others = (
+        Inputs.listed(named, faults, out=out, but=buoy_stations) for named in (paths, against)
     )
+    if against and not others.files and not faults:
+        raise UsageError("--against names only the table of stations; name the buoys' files")
+    forecast = ForecastWinds(open_forecast(background) if background else None)
+    members = others.members(limits, partial(read_buoys, defaults=buoys, stations=buoy_stations))
+    if against and not members:
+        return Outcome([], None, faults or [f"{against[0]}: holds nothing to compare with"])
+    matcher = Matcher(
+        reference_of(members, limits) if members else forecast, limits, forecast, reference_error
+    )
+    stem = f"validation_{matcher.reference.describe()['kind']}"
+    tables = [buoy_stations] if buoy_stations else []
+    code = _code(
+        (products.files, [*others.files, *tables], background),
+        limits,
+        buoys,
+        *filter(None, [reference_error]),
+    )
+
+    tallies: dict[str, Tally] = defaultdict(Tally)
+    counted, table = _counted(products, matcher, tallies, report), None
+    if table_format and (first := next(counted, None)):
+        table = out / f"{stem}_{code}{PAIRS_SUFFIX}.{table_format}"
+        write_table((pairs.table() for pairs in chain([first], counted)), table)
+    deque(counted, maxlen=0)
+    if not tallies and not faults:
+        faults.append(f"{products.named[0]}: holds no Level 2 or Level 3 winds")
+
+    found = {level: tally.statistics(matcher) | {"faults": faults} for level, tally in tallies.items()}
+    faults += [_no_pairs(statistics) for statistics in found.values() if not statistics["count"]]
+    reports = []
+    for level, statistics in found.items():
+        if statistics["count"]:
+            statistics["reference"]["files"] = [str(path) for path in (*others.files, *background)]
+            name = "_".join([stem, *([] if level == "level2" else [level]), code])
+            pictures = _pictures(statistics, tallies[level])
+            reports.append(Report(statistics, write_report(statistics, pictures, out / name)))
+    return Outcome(reports, table, faults)

@@ -1,5 +1,6 @@
 """Whether the product's aliases, probabilities and uncertainties mean what they say."""
 
+from collections.abc import Callable
 from statistics import NormalDist
 from typing import Any
 
@@ -38,17 +39,21 @@ class Reliability:
         ]
 
 
+def _half_width(share: float) -> float:
+    """In standard deviations, of the interval that holds this share of a Gaussian."""
+    return NormalDist().inv_cdf((1 + share) / 2)
+
+
 class Coverage:
     """How often an error lies within the Gaussian intervals of its stated standard deviation."""
 
-    def __init__(self) -> None:
+    def __init__(self, reach: Callable[[float], float] = _half_width) -> None:
+        self._reaches = list(map(reach, INTERVALS))
         self._count, self._inside = 0, np.zeros(len(INTERVALS))
 
     def add(self, error: FloatArray, sd: FloatArray) -> None:
         self._count += int(np.isfinite(sd).sum())
-        self._inside += [
-            (abs(error) <= NormalDist().inv_cdf((1 + share) / 2) * sd).sum() for share in INTERVALS
-        ]
+        self._inside += [(abs(error) <= reach * sd).sum() for reach in self._reaches]
 
     def statistics(self) -> list[dict[str, Any]]:
         return [
