@@ -2,7 +2,7 @@
 
     python scripts/measure_validation.py FOLDER
 
-FOLDER is the one that the tests know as SCATWIND_DATA: two real orbits in ascat/, a message of KNMI's winds in
+FOLDER is the one that the tests know as SCATWIND_DATA: two real orbits in ascat/, KNMI's winds in
 operational/, and NDBC's files of 2017 in buoys/.
 """
 
@@ -23,7 +23,7 @@ from scatwind.io.products.level2 import read_level2
 from scatwind.pipeline.validation import collocate, validate
 from scatwind.pipeline.validation.triple import SYSTEMS
 
-#: NDBC's files do not give these. The places are approximate, and the height is that of a 3 m discus buoy.
+#: NDBC's files do not give these. The places are approximate, and so is the height.
 STATIONS = """station,lat,lon,height
 46001,56.30,-148.02,4
 46026,37.75,-122.84,4
@@ -31,16 +31,16 @@ STATIONS = """station,lat,lon,height
 """
 #: The SD in m/s, of each component, that is added to the truth to make a reference and a forecast.
 ADDED_ERRORS = ((1.0, 1.5), (0.5, 2.0))
-SIMULATED_ROWS = 800
-MEAN_STEP_DEG = 1.0
+SIMULATED_ROWS, DRAWS = 800, 10
+GRID_STEPS_DEG = (0.25, 1.0)
 
 
 def differences(found: dict[str, Any]) -> list[str]:
     speed, direction = found["speed"], found["direction"]
     return [
         f"{found['count']:,}",
-        f"{speed['bias']:+z.2f} ± {speed['sd']:.2f}",
-        f"{direction['bias']:+z.1f} ± {direction['sd']:.1f}",
+        f"{speed['bias']:+z.2f} ± {speed['sd']:.2f}".replace("-", "−"),
+        f"{direction['bias']:+z.1f} ± {direction['sd']:.1f}".replace("-", "−"),
         f"{found['vector_rms']:.2f}",
         f"{found['wrong_share']:.2%}",
     ]
@@ -67,9 +67,7 @@ def operational(folder: Path) -> None:
 def buoys(folder: Path, orbits: Sequence[xr.Dataset]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         (stations := Path(scratch, "stations.csv")).write_text(STATIONS)
-        reports = {
-            path.name[:5]: read_buoys(path, stations=stations) for path in sorted(folder.glob("buoys/*2017*"))
-        }
+        reports = read_buoys(sorted(folder.glob("buoys/*2017*")), stations=stations)
     print_table(
         [
             "Buoy",
@@ -83,31 +81,24 @@ def buoys(folder: Path, orbits: Sequence[xr.Dataset]) -> None:
         ],
         (
             [
-                station,
+                pair.reference,
                 pair.platform.title(),
                 f"{pair.time:%H:%M}",
-                f"{pair.distance_km:.0f} km, {abs((pair.time - pair.reference_time).total_seconds()) / 60:.0f} min",
+                f"{pair.distance_km:.0f} km, {abs(pair.time - pair.reference_time).seconds / 60:.0f} min",
                 f"{pair.reference_speed:.1f}, {(pair.reference_to_deg + 180) % 360:.0f}°",
                 f"{pair.wind_speed:.1f}, {(pair.wind_to_deg + 180) % 360:.0f}°",
                 f"{np.hypot(pair.wind_u - pair.reference_u, pair.wind_v - pair.reference_v):.1f}",
                 f"{np.hypot(pair.wind_u_error, pair.wind_v_error):.1f}",
             ]
-            for station, own in reports.items()
-            for pair in collocate(orbits, own).itertuples()
+            for pair in collocate(orbits, reports).sort_values(["reference", "time"]).itertuples()
         ),
     )
 
 
 def total_error(orbits: Sequence[xr.Dataset]) -> None:
     def rows() -> Iterator[list[str]]:
-        grids = {
-            "Passes at 0.25°": {},
-            f"Passes at {MEAN_STEP_DEG:g}°": {"resolution": MEAN_STEP_DEG},
-            "Daily mean at 0.25°": {"mean": "daily"},
-        }
-        products = {"Level 2": orbits[0]} | {
-            name: scatwind.grid(orbits[0], **how) for name, how in grids.items()
-        }
+        grids = {f"Passes at {step:g}°": scatwind.grid(orbits[0], step) for step in GRID_STEPS_DEG}
+        products = {"Level 2": orbits[0]} | grids
         for name, product in products.items():
             check = validate(product, orbits[1])["total_error"]
             inside = [
@@ -136,23 +127,27 @@ def total_error(orbits: Sequence[xr.Dataset]) -> None:
 def triple_collocation() -> None:
     swath = scatwind.simulate(over=(-20, 250), rows=SIMULATED_ROWS, forecast_shift_km=0)
     l2, rng = scatwind.retrieve(swath), np.random.default_rng(0)
-    truth = np.stack([swath["reference_u"].values, swath["reference_v"].values])
-    own = validate(l2, swath)
+    truth, dims = np.stack([swath["reference_u"].values, swath["reference_v"].values]), l2["wind_speed"].dims
+    days = [l2.assign(time=l2["time"] + np.timedelta64(day, "D")) for day in range(DRAWS)]
+    own = collocate(l2, swath)
+
+    def with_noise(day: xr.Dataset, names: tuple[str, str], sd: float) -> xr.Dataset:
+        drawn = speed_and_direction(*rng.normal(truth, sd))
+        return day.assign({name: (dims, values) for name, values in zip(names, drawn, strict=True)})
 
     def rows() -> Iterator[list[str]]:
         for added in ADDED_ERRORS:
-            reference, forecast = (speed_and_direction(*rng.normal(truth, sd)) for sd in added)
-            dims = l2["wind_speed"].dims
-            product = l2.assign(model_speed=(dims, forecast[0]), model_dir=(dims, forecast[1]))
-            other = l2.assign(wind_speed=(dims, reference[0]), wind_dir=(dims, reference[1]))
-            found = validate(product, other)["triple_collocation"]
+            references = [with_noise(day, ("wind_speed", "wind_dir"), added[0]) for day in days]
+            products = (with_noise(day, ("model_speed", "model_dir"), added[1]) for day in days)
+            found = validate(products, references)["triple_collocation"]
             for name in "uv":
-                known = added[0], own[name]["sd"], added[1]
+                ours, true = own[f"wind_{name}"], own[f"reference_{name}"]
+                known = added[0], (ours / np.polyfit(true, ours, 1)[0] - true).std(), added[1]
                 errors = (found[name][system]["error_sd"] for system in SYSTEMS)
                 yield [
                     name,
                     f"{found['count']:,}",
-                    *(f"{a:.2f} ({b:.2f})" for a, b in zip(errors, known, strict=True)),
+                    *(f"{a:.3f} ({b:.3f})" for a, b in zip(errors, known, strict=True)),
                 ]
 
     print_table(["Component", "Triples", *map(str.title, SYSTEMS)], rows())

@@ -117,6 +117,7 @@ def test_the_pairs_are_a_table_that_is_never_taken_for_buoys(cli, l2, tmp_path):
     assert sorted(zip(pairs.row, pairs.cell, strict=True)) == [(10, 3), (90, 9)]
     assert (pairs.time - pairs.reference_time).tolist() == [pd.Timedelta(minutes=10)] * 2
     assert (pairs.wind_speed - pairs.reference_speed).tolist() == pytest.approx([0.5] * 2, abs=0.01)
+    assert sorted(pairs.reference) == ["B0", "B1"]
     assert pairs.distance_km.tolist() == pytest.approx([5.6] * 2, abs=0.1)
 
 
@@ -140,7 +141,7 @@ def test_each_level_in_a_tree_has_its_report(cli, tmp_path):
 
 
 def test_every_agency_is_a_product_and_a_reference(real_data):
-    files = [path for path in (real_data / "level2").iterdir() if "subsetted" not in path.name]
+    files = [path for path in (real_data / "level2").iterdir() if "subsetted" not in path.name]  # no flags
     for path in [*files, *(real_data / "operational").iterdir()]:
         whole = read_level2(path)
         rows = np.flatnonzero(whole.wind_speed.notnull().any("NUMCELLS"))[:100]

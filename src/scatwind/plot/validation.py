@@ -47,6 +47,9 @@ def _panels(labels: Sequence[tuple[str, str, str]]) -> tuple[Figure, list[Axes]]
 
 
 def _too_few(axes: Axes) -> None:
+    axes.set(xticks=[], yticks=[])
+    for line in axes.lines:
+        line.set_visible(False)
     axes.text(0.5, 0.5, "Too few pairs", ha="center", color=MUTED, fontsize=TEXT_PT, transform=axes.transAxes)
 
 

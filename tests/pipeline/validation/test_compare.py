@@ -10,7 +10,7 @@ from scatwind.conventions.flags import Flag
 from scatwind.errors import InputError, UsageError
 from scatwind.io.buoys import read_buoys
 from scatwind.io.forecast import open_forecast
-from scatwind.pipeline.validation import validate, validate_pairs
+from scatwind.pipeline.validation import collocate, validate, validate_pairs
 
 SPEED, DIRECTION = truth()
 COUNT = ROWS * CELLS
@@ -67,6 +67,14 @@ def test_rejected_winds_are_left_out_and_light_winds_have_no_direction():
     assert (found["count"], found["direction"]["count"]) == (COUNT - ROWS, COUNT - 2 * ROWS)
     assert found["products"][0]["flagged"] == ROWS
     assert validate(l2, include_flagged=True)["count"] == COUNT
+
+
+def test_a_subset_with_no_flags_serves_only_where_untrusted_winds_count():
+    subset = product().drop_vars("wvc_quality_flag")
+    for call in ((subset, product()), (product(), subset)):
+        with pytest.raises(InputError, match="1: has no wvc_quality_flag"):
+            validate(*call)
+        assert len(collocate(*call, include_flagged=True)) == COUNT
 
 
 def test_a_product_with_no_wind_has_no_statistics():

@@ -80,6 +80,8 @@ def _counted(
 def _no_pairs(statistics: dict[str, Any]) -> str:
     first, *rest = statistics["products"]
     hint = ", or widen --max-km or --max-minutes" if "max_km" in statistics["reference"] else ""
+    if statistics["reference"]["kind"] == "satellite":
+        hint += " (winds are never paired with themselves)"
     return (
         f"{first['name']}{f' and {len(rest)} more' if rest else ''}: no wind has a reference"
         f" at its place and time, so there is no report; check the dates{hint}"
@@ -113,7 +115,11 @@ def validate_files(
     forecast = ForecastWinds(open_forecast(background) if background else None)
     members = others.members(limits, partial(read_buoys, defaults=buoys, stations=buoy_stations))
     if against and not members:
-        return Outcome([], None, faults or [f"{against[0]}: holds nothing to compare with"])
+        return Outcome(
+            [],
+            None,
+            faults or [f"{against[0]}: holds no winds, labels or buoys; give a forecast with --background"],
+        )
     matcher = Matcher(
         reference_of(members, limits) if members else forecast, limits, forecast, reference_error
     )
@@ -135,7 +141,9 @@ def validate_files(
     if not tallies and not faults:
         faults.append(f"{products.named[0]}: holds no Level 2 or Level 3 winds")
 
-    found = {level: tally.statistics(matcher) | {"faults": faults} for level, tally in tallies.items()}
+    found: dict[str, dict[str, Any]] = {
+        level: tally.statistics(matcher) | {"faults": faults} for level, tally in tallies.items()
+    }
     faults += [_no_pairs(statistics) for statistics in found.values() if not statistics["count"]]
     reports = []
     for level, statistics in found.items():

@@ -1,7 +1,7 @@
 """Reading the files of a validation. A bad file spoils only itself."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -21,7 +21,7 @@ from scatwind.io.products.cube import open_level3
 from scatwind.io.products.level2 import NotLevel2, read_level2
 from scatwind.io.products.level3 import opened_level3
 from scatwind.io.swaths.opening import open_swath
-from scatwind.pipeline.validation.products import OF_GRIDS, Product, parts_of
+from scatwind.pipeline.validation.products import NEEDED, OF_GRIDS, OF_REFERENCES, Product, parts_of
 from scatwind.pipeline.validation.references import Limits, Member
 
 log = logging.getLogger(__name__)
@@ -36,11 +36,11 @@ def _is_grid(path: Path) -> bool:
     return False
 
 
-def _read_winds(path: Path) -> xr.Dataset:
+def _read_winds(path: Path, variables: Collection[str] | None = None) -> xr.Dataset:
     if path.suffix == ZARR:
         return open_level3(path)
     try:
-        return read_level2(path)
+        return read_level2(path, variables=variables, required=NEEDED)
     except NotLevel2:
         if not _is_grid(path):
             raise
@@ -50,7 +50,7 @@ def _read_winds(path: Path) -> xr.Dataset:
 
 def _read_reference(path: Path, read_reports: Callable[[Path], xr.Dataset]) -> xr.Dataset:
     with suppress(NotLevel2):
-        return _read_winds(path)
+        return _read_winds(path, OF_REFERENCES)
     with naming(path):
         content = read_content(path).whole()
         are_buoys = holds_buoys(content)

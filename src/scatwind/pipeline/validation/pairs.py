@@ -16,7 +16,7 @@ from scatwind.errors import UsageError
 from scatwind.io.files.faults import naming
 from scatwind.io.files.listing import name_as_text
 from scatwind.pipeline.validation.collocation import EPOCH, Points
-from scatwind.pipeline.validation.products import Product
+from scatwind.pipeline.validation.products import FLAGS, Product
 from scatwind.pipeline.validation.references import ForecastWinds, Limits, Reference
 
 log = logging.getLogger(__name__)
@@ -63,6 +63,7 @@ class Pairs(NamedTuple):
         found, reference, l2 = self.found, self.reference, self.product.cells
         row, cell = self.product.places(found.label)
         forecast = np.full((2, row.size), np.nan) if self.forecast is None else self.forecast
+        flags = l2[FLAGS].values.ravel()[found.label] if FLAGS in l2 else np.full(row.size, np.nan)
         same = np.zeros(row.size, int)
         return pd.DataFrame(
             {
@@ -71,7 +72,7 @@ class Pairs(NamedTuple):
                 "row": row.astype(np.int32),
                 "cell": cell.astype(np.int32),
                 **_columns(found, "", "wind_"),
-                "wvc_quality_flag": l2["wvc_quality_flag"].values.ravel()[found.label].astype(np.int32),
+                FLAGS: pd.array(flags, "Int32"),
                 "reference": _words(reference.label, self.names),
                 **_columns(reference, "reference_", "reference_"),
                 "distance_km": _rounded(distance_km(found.lat, found.lon, reference.lat, reference.lon), 1),

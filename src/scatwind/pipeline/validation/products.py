@@ -1,8 +1,10 @@
 """What is compared: one pass of Level 2, or one map of Level 3, in one layout."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -19,7 +21,7 @@ from scatwind.errors import InputError
 from scatwind.io.files.faults import naming
 from scatwind.io.products.agencies.common import whole_flags
 from scatwind.io.products.cube import HAS_GRID
-from scatwind.io.products.level2 import as_level2, source_of
+from scatwind.io.products.level2 import REQUIRED, as_level2, source_of
 from scatwind.pipeline.validation.collocation import EPOCH
 
 #: The levels of product, and what a message calls each.
@@ -30,6 +32,11 @@ LEVELS = {
     "monthly": "a monthly mean",
 }
 ERRORS = (*level3.ERRORS, "wind_error_correlation")
+FLAGS = "wvc_quality_flag"
+#: A subset with no flags can serve where untrusted winds count.
+NEEDED = tuple(name for name in REQUIRED if name != FLAGS)
+#: All that is read from Level 2 that serves as a reference.
+OF_REFERENCES = (*REQUIRED, *ERRORS)
 _MEANS = {"day": ("daily", "datetime64[D]"), "month": ("monthly", "datetime64[M]")}
 _MODEL = ("eastward_model_wind", "northward_model_wind")
 _AS_THEY_ARE = (*level3.ERRORS, "pass_count")
@@ -68,17 +75,17 @@ class Product:
     period: np.datetime64 | None = None
 
     @classmethod
-    def of(cls, part: xr.Dataset, name: str) -> Self:
-        """From one of the `parts_of` a Dataset."""
+    def of(cls, part: xr.Dataset, name: str, variables: Collection[str] | None = None) -> Self:
+        """From one of the `parts_of` a Dataset. Of Level 2, only any `variables` named are read."""
         if level3.is_level3(part):
             with naming(name):
                 return cls._of_map(computed(part[list(OF_GRIDS & part.keys())]), name)
-        l2 = computed(as_level2(part, name))
+        l2 = as_level2(part, name, required=NEEDED)
         if l2["time"].dtype.kind != "M":
             raise InputError(
                 f"{name}: its time is not a date; give it units such as 'seconds since 1990-01-01'"
             )
-        return cls(name, l2)
+        return cls(name, l2.drop_vars(l2.variables.keys() - set(variables or l2.variables)).compute())
 
     @classmethod
     def _of_map(cls, grid: xr.Dataset, name: str) -> Self:
@@ -86,7 +93,7 @@ class Product:
         if "time" not in grid.coords or grid["time"].dtype.kind != "M" or span not in _MEANS:
             raise InputError("does not say which day or month its winds are of")
         level, unit = _MEANS[span]
-        period = grid["time"].values.astype(unit)[()]
+        period = np.atleast_1d(grid["time"].values).astype(unit)[0]
         row, column = seen = np.nonzero(np.isfinite(grid["eastward_wind"].values))
         own = {str(key): values.values[seen] for key, values in grid.items()}
         arrays = {key: own[key] for key in _AS_THEY_ARE + (() if is_mean else _OF_PASSES) if key in own}
@@ -128,6 +135,9 @@ class Product:
     @cached_property
     def spacing_km(self) -> float:
         return spacing_of(self.cells) if self.grid is None else np.radians(self.step_deg) * EARTH_RADIUS_KM
+
+    def was_made_from(self, file: str) -> bool:
+        return self.grid is not None and json.dumps(Path(file).name) in self.grid.attrs.get("inputs", "")
 
     def places(self, cells: IntArray) -> tuple[IntArray, ...]:
         """The row and column, in the swath or the grid, of cells that are counted along the rows."""

@@ -15,12 +15,13 @@ from scatwind.conventions.arrays import FloatArray
 from scatwind.conventions.flags import trusted
 from scatwind.errors import InputError, UsageError
 from scatwind.io.buoys import REPORT
+from scatwind.io.files.faults import naming
 from scatwind.io.files.listing import name_as_text
 from scatwind.io.forecast import Forecast
 from scatwind.io.products.agencies import AGENCIES
 from scatwind.pipeline.validation.collocation import Points, Window
 from scatwind.pipeline.validation.gridding import gridded_like, labels_as_level2, station_means
-from scatwind.pipeline.validation.products import LEVELS, Product
+from scatwind.pipeline.validation.products import FLAGS, LEVELS, OF_REFERENCES, Product
 
 SAME_CELL = Window(km=1.0, seconds=2.0)  # Level 2 keeps times to the second
 SAME_POINT = Window(km=1.0, seconds=600.0)  # a box's time depends on which of its cells have a wind
@@ -55,7 +56,12 @@ class Limits:
     def winds_of(self, product: Product) -> Points:
         """The winds that count, labelled by cell."""
         l2 = product.cells
-        counts = trusted(l2["wvc_quality_flag"].values) | self.include_flagged
+        if FLAGS not in l2 and not self.include_flagged:
+            raise InputError(
+                f"has no {FLAGS}, which tells good winds from bad; if it is a subset, order that too,"
+                " or count every wind with --include-flagged"
+            )
+        counts = self.include_flagged or trusted(l2[FLAGS].values)
         u, v = components(np.where(counts, l2["wind_speed"].values, np.nan), l2["wind_dir"].values)
         lat, lon, time = (l2[name].values for name in ("lat", "lon", "time"))
         return Points.known(lat, lon, time, u, v, np.arange(u.size).reshape(u.shape), product.covariance())
@@ -166,7 +172,7 @@ class Member:
         label = hash(name)
 
         def product_of(part: xr.Dataset) -> Product:
-            return Product.of(labels_as_level2(part) if kind == "labels" else part, name)
+            return Product.of(labels_as_level2(part) if kind == "labels" else part, name, OF_REFERENCES)
 
         def points() -> Points:
             winds = limits.winds_of(product_of(load()))
@@ -175,12 +181,16 @@ class Member:
         def origin() -> xr.Dataset | Path:
             return file if file and kind == "satellite" else product_of(load()).cells
 
-        winds = limits.winds_of(product := product_of(dataset))
+        product = product_of(dataset)
+        with naming(name):
+            winds = limits.winds_of(product)
         names = {label: name_as_text(Path(name))}
         return cls(name, kind, product.level, winds.span, winds.u.sum(), names, points, origin)
 
     def is_itself(self, product: Product, winds: Points) -> bool:
         """`open_level2` knows a file by its name alone, which another processing of the pass may share."""
+        if self.level == "level2" and product.was_made_from(self.name):
+            return True
         return self.checksum == winds.u.sum() and Path(self.name).resolve() == Path(product.name).resolve()
 
 

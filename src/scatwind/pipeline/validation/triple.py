@@ -17,8 +17,9 @@ from scatwind.pipeline.validation.sums import number
 SYSTEMS = ("reference", "product", "forecast")
 COMPONENTS = ("u", "v")
 MIN_TRIPLES = 100  # with fewer, an error of half the others' is known to no better than a third
-#: A triple is gross if two of its winds are this many times their RMS distance apart, or about 4 SD.
-GROSS = 3.0
+#: A triple is gross if two of its winds are this many times their RMS distance apart, and this many m/s.
+#: Tighter limits cut the long tail of a retrieval's errors at fronts, and looser ones let reversed winds in.
+GROSS_RMS, GROSS_M_S = 4.0, 5.0
 #: Sums are kept by the three distances, in m/s, so that gross triples can be left out once all are known.
 DISTANCE_EDGES = np.append(0, 0.25 * 2 ** (np.arange(27) / 4))
 _SIDES = list(combinations(range(len(SYSTEMS)), 2))
@@ -73,9 +74,10 @@ class Triples:
         kept = self._sums[0, -1, -1] > 0
         while True:
             sums = self._sums[..., kept].sum((0, -1))
-            count = sums[-1, -1] / len(COMPONENTS)
+            count = max(sums[-1, -1] / len(COMPONENTS), 1)
             squares = np.array([sums[i, i] + sums[j, j] - 2 * sums[i, j] for i, j in _SIDES])
-            sound = kept & (count * nearest**2 <= GROSS**2 * abs(squares)[:, None]).all(0)
+            limits = np.maximum(GROSS_RMS * np.sqrt(abs(squares) / count), GROSS_M_S)
+            sound = kept & (nearest <= limits[:, None]).all(0)
             if (sound == kept).all():
                 return kept
             kept = sound
