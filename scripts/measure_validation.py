@@ -35,13 +35,17 @@ SIMULATED_ROWS, DRAWS = 800, 10
 GRID_STEPS_DEG = (0.25, 1.0)
 
 
-def differences(found: dict[str, Any]) -> list[str]:
+def differences(product: xr.Dataset, against: xr.Dataset | None = None, **options: Any) -> list[str]:
+    found, pairs = validate(product, against, **options), collocate(product, against, **options)
+    median = np.median(
+        np.hypot(pairs["wind_u"] - pairs["reference_u"], pairs["wind_v"] - pairs["reference_v"])
+    )
     speed, direction = found["speed"], found["direction"]
     return [
         f"{found['count']:,}",
         f"{speed['bias']:+z.2f} ± {speed['sd']:.2f}".replace("-", "−"),
         f"{direction['bias']:+z.1f} ± {direction['sd']:.1f}".replace("-", "−"),
-        f"{found['vector_rms']:.2f}",
+        f"{median:.2f} / {found['vector_rms']:.2f}",
         f"{found['wrong_share']:.2%}",
     ]
 
@@ -52,15 +56,15 @@ def operational(folder: Path) -> None:
     alone = swath.drop_vars([name for name in swath.data_vars if str(name).startswith("background")])
     ours, unaided = scatwind.retrieve(swath), scatwind.retrieve(alone)
     cases = {
-        "Ours − KNMI's": validate(ours, theirs),
-        "Ours with no forecast − KNMI's": validate(unaided, theirs),
-        "The same, untrusted winds too": validate(unaided, theirs, include_flagged=True),
-        "Ours − forecast": validate(ours),
-        "KNMI's − forecast": validate(theirs),
+        "Ours − KNMI's": differences(ours, theirs),
+        "Ours with no forecast − KNMI's": differences(unaided, theirs),
+        "The same, untrusted winds too": differences(unaided, theirs, include_flagged=True),
+        "Ours − forecast": differences(ours),
+        "KNMI's − forecast": differences(theirs),
     }
     print_table(
-        ["", "Pairs", "Speed, m/s", "Direction, °", "Vector RMS, m/s", "Over 90° off"],
-        ([name, *differences(found)] for name, found in cases.items()),
+        ["", "Pairs", "Speed, m/s", "Direction, °", "Vector: median / RMS, m/s", "Over 90° off"],
+        ([name, *row] for name, row in cases.items()),
     )
 
 

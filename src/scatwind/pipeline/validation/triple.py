@@ -1,4 +1,4 @@
-"""Triple collocation: the errors of three winds, from their covariances (Stoffelen, JGR 103, 1998).
+"""Triple collocation: the errors of three winds, from their covariances.
 
 The reference, the product and the forecast are each scale × truth + offset + error, and the three errors are
 taken to be independent. The reference has a scale of 1. With covariances C between them, in that order,
