@@ -9,6 +9,7 @@ from support.passes import make_pass
 
 import scatwind
 from scatwind.simulation.swaths import simulate
+from scatwind.simulation.weather import Cyclone
 
 SMALL = ("--dpi", 30)
 
@@ -110,6 +111,16 @@ def test_a_page_without_bokeh_says_how_to_install_it(cli, tmp_path, l2_file, mon
     assert outcome.status == 2 and "[html]" in outcome.err
 
 
+def test_the_storm_view_has_the_fix_near_its_point_with_any_field(cli, tmp_path):
+    swath = simulate("ascat", wind=Cyclone((21.0, 127.0), peak_speed=35.0), over=(21.0, 127.0), rows=60)
+    scatwind.retrieve(swath).to_netcdf(tmp_path / "l2.nc")
+    for lat, found in ((21.5, True), (26, False)):
+        options = ("--storm", lat, 127, "--field", "aliases", "--out", tmp_path / "storm.svg", *SMALL)
+        assert cli("plot", tmp_path / "l2.nc", *options).status == 0
+        picture = (tmp_path / "storm.svg").read_text()
+        assert "Wind aliases" in picture and ("34 knot radius" in picture) == found
+
+
 def test_an_odd_file_name_is_drawn_as_text(cli, tmp_path, l2_file):
     odd = l2_file.rename(tmp_path / "$\\frac{$ 風 <b>.nc")
     outcome = cli("plot", odd, "--out", tmp_path, *SMALL)
@@ -127,7 +138,7 @@ def test_an_output_that_cannot_be_written_is_named(cli, l2_file):
         ("--field", "wind"),
         ("--radius", 300),
         ("--storm", 135, 20),
-        ("--storm", 0, 0, "--field", "curl"),
+        ("--storm", 0, 0, "--view", "north"),
         ("--cell", 0, 0, "--at", 0, 0),
         ("--region", 0, 10, 50, 40),
         ("--out", "map.jpg"),

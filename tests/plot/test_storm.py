@@ -1,13 +1,14 @@
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.collections import QuadMesh
 from matplotlib.colors import rgb_to_hsv
 from support.passes import make_pass, steady
-from support.pictures import colours_at, drawn, on_earth, words
+from support.pictures import colours_at, drawn, on_earth, on_map, pixels, words
 
 import scatwind
 from scatwind.conventions.flags import Flag
-from scatwind.conventions.sphere import distance_km
+from scatwind.conventions.sphere import bearing_deg, distance_km
 from scatwind.errors import UsageError
 from scatwind.plot import plot_storm
 
@@ -62,13 +63,95 @@ def test_each_pass_is_labelled_once_however_many_files_it_came_in():
     assert not one.overlaps(other)
 
 
+FIX = {
+    "time": np.datetime64("2020-01-15T12:00"),
+    "lat": CENTRE[0],
+    "lon": CENTRE[1],
+    "name": "$\\frac{$",
+    "centre_error_km": 12.0,
+    "r34_ne_nmi": 400.0,
+    "r34_se_nmi": 120.0,
+    "r34_sw_nmi": np.nan,
+    "r34_nw_nmi": 0.0,
+    "r34_ne_cut": "",
+    "r34_se_cut": "edge",
+    "r34_sw_cut": "",
+    "r34_nw_cut": np.nan,
+}
+
+
+def test_a_fix_has_an_arc_in_each_quadrant_with_gales_and_a_lower_bound_is_dashed():
+    figure = plot_storm(storm_pass(), 1.5, -125, fix=pd.Series(FIX))
+    for name, km, bearings, dashed in (
+        ("r34_ne", 740.8, (0, 90), False),
+        ("r34_se", 222.24, (90, 180), True),
+        ("centre error", 12, None, False),
+    ):
+        [arc] = drawn(figure, name)
+        places = on_earth(figure, arc.get_xydata())
+        np.testing.assert_allclose(distance_km(*np.array(CENTRE), *places), km, rtol=1e-3)
+        assert arc.is_dashed() == dashed and abs(arc.get_xydata()).max() < figure.axes[0].get_xlim()[1]
+        if bearings:
+            np.testing.assert_allclose(bearing_deg(*np.array(CENTRE), *places)[[1, -2]], bearings, atol=3)
+    assert not drawn(figure, "r34_sw") and not drawn(figure, "r34_nw")
+    assert [text.get_text() for text in drawn(figure, "radii")][5:10] == [
+        "34 kt",
+        "400",
+        "≥120",
+        "unseen",
+        "0",
+    ]
+    assert "0.9°N 124.4°W ± 12 km" in words(figure) and FIX["name"] in words(figure)
+
+
+def test_no_words_cover_the_map_or_leave_the_page():
+    figure = plot_storm(storm_pass().assign_attrs(source="W" * 300), *CENTRE, fix=FIX)
+    pixels(figure)
+    axes = figure.axes[0]
+    assert len(axes.texts) > 20
+    for box in (text.get_window_extent() for text in axes.texts):
+        assert not box.overlaps(axes.bbox) and box.x0 < figure.bbox.x1
+
+
+@pytest.mark.parametrize("fix", [pd.DataFrame([FIX]), (0.9, -124.4), {}])
+def test_what_is_not_one_fix_is_refused(fix):
+    with pytest.raises(UsageError, match="one row"):
+        plot_storm(storm_pass(), *CENTRE, fix=fix)
+
+
+@pytest.mark.parametrize(("spacing_km", "radius_km"), [(25.0, 600), (12.5, 350)])
+def test_every_cell_has_its_barb(spacing_km, radius_km):
+    l2 = storm_pass(rows=range(-60, 60), spacing_km=spacing_km)
+    figure = plot_storm(l2, *CENTRE, radius_km=radius_km)
+    in_view = (abs(on_map(figure, l2["lat"], l2["lon"])) <= figure.axes[0].get_xlim()[1]).all(axis=1)
+    assert len(drawn(figure, "wind")[0].u) == in_view.sum()
+
+
+def test_a_doubtful_wind_is_marked_and_its_speed_is_told_apart():
+    l2 = storm_pass(40.5)
+    l2["wvc_quality_flag"][19, 26], l2["wind_speed"][19, 26] = (
+        int(Flag.VARIATIONAL_REJECTED),
+        50.5 * M_S_PER_KNOT,
+    )
+    figure = plot_storm(l2, *CENTRE)
+    assert len(drawn(figure, "doubtful")[0].get_xdata()) == 1 and not drawn(figure, "rejected")
+    assert notes(figure)[0].endswith("strongest 40 knots; 50 doubtful")
+
+
+def test_another_field_keeps_the_barbs_and_the_strongest_wind():
+    l2 = storm_pass(40.5)
+    figure = plot_storm(l2, *CENTRE, field="speed-difference")
+    assert "Speed difference (knots)" in words(figure) and notes(figure)[0].endswith("strongest 40 knots")
+    assert drawn(figure, "wind")
+
+
 def test_a_grid_tells_its_passes_apart():
     passes = [
         storm_pass(node_time="2020-01-15T12:00:30"),
         storm_pass(node_lon=-134.0, node_time="2020-01-15T13:40:30"),
     ]
     figure = plot_storm(scatwind.grid(passes, region=(-135, -115, -8, 8)), *CENTRE)
-    assert [note[15:27] for note in notes(figure)] == ["15 Jan 12:00", "15 Jan 13:40"]
+    assert [note[15:27] for note in notes(figure)] == ["15 Jan 13:40", "15 Jan 12:00"]
 
 
 def test_the_radius_reaches_the_edge_of_the_map():

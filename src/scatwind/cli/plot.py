@@ -14,7 +14,7 @@ from scatwind.runtime.importing import heavy_imports
 
 #: The option that asks for each kind of picture, and the others that go with it.
 GOES_WITH = {
-    "storm": {"radius_km", "vectors", "title"},
+    "storm": {"radius_km", "field", "vectors", "limits", "beam", "title"},
     "cell": {"title"},
     "at": {"title"},
 }
@@ -62,10 +62,15 @@ def plot(
     ] = None,
     storm: Annotated[
         tuple[float, float] | None,
-        typer.Option(metavar="LAT LON", help="The storm view around this point, in knots."),
+        typer.Option(
+            metavar="LAT LON", help="The storm view around this point, in knots, with any fix near it."
+        ),
     ] = None,
     radius: Annotated[
-        float | None, typer.Option(metavar="KM", help=f"Of the storm view. [default: {STORM_RADIUS_KM:g}]")
+        float | None,
+        typer.Option(
+            metavar="KM", help=f"Of the storm view. [default: the gales of its fix, or {STORM_RADIUS_KM:g}]"
+        ),
     ] = None,
     cell: Annotated[
         tuple[int, int] | None,

@@ -14,6 +14,8 @@ from matplotlib.figure import Figure
 
 from scatwind import plot
 from scatwind.conventions import level2, level3
+from scatwind.conventions.sphere import distance_km
+from scatwind.conventions.swath import TABLE
 from scatwind.conventions.version import __version__, require_readable
 from scatwind.errors import InputError, OutputError, UsageError
 from scatwind.io.files.atomic import atomic_path, write_text
@@ -88,8 +90,19 @@ def _density(datasets: Sequence[xr.Dataset], *, cell: Any = None, at: Any = None
     return plot.plot_density(l2, *(cell or plot.nearest_cell(l2, *at)), **options)
 
 
+def _fix_near(datasets: Sequence[xr.Dataset], lat: float, lon: float) -> Any:
+    """The latest fix near a point, since the latest pass lies on top. None if there is none."""
+    from scatwind.storms.fixes import NEEDED, SAME_STORM_KM, find_storms
+
+    passes = [each for each in datasets if level2.ROWS in each.dims and set(NEEDED) <= each.variables.keys()]
+    fixes = find_storms([each for each in passes if each.attrs.get("layout") != TABLE])
+    fixes["km"] = distance_km(fixes["lat"].to_numpy(), fixes["lon"].to_numpy(), np.array(lat), np.array(lon))
+    near = fixes[fixes["km"] <= SAME_STORM_KM].sort_values(["time", "km"], ascending=[False, True])
+    return near.iloc[0] if len(near) else None
+
+
 def _storm(datasets: Sequence[xr.Dataset], *, storm: tuple[float, float], **options: Any) -> Figure:
-    return plot.plot_storm(datasets, *storm, **options)
+    return plot.plot_storm(datasets, *storm, fix=_fix_near(datasets, *storm), **options)
 
 
 @dataclass(frozen=True)
@@ -149,7 +162,7 @@ def _plot_together(
         except InputError as fault:
             yield fault
     if len(datasets) > 1:
-        faults = objections(datasets, "speed" if "storm" in picture.options else picture.options.get("field"))
+        faults = objections(datasets, picture.options.get("field"))
         yield from filter(None, faults)
         datasets = [dataset for dataset, fault in zip(datasets, faults, strict=True) if not fault]
     if datasets:

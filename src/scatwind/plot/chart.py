@@ -17,6 +17,7 @@ from matplotlib.ticker import MaxNLocator
 from scatwind.conventions.angles import turn_deg
 from scatwind.conventions.arrays import BoolArray, FloatArray, TimeArray
 from scatwind.plot import captions
+from scatwind.plot.choices import FieldName, Vectors
 from scatwind.plot.classes import PLAIN_GAPS, over_land
 from scatwind.plot.fields import MapField
 from scatwind.plot.grid_sheet import GridSheet
@@ -27,7 +28,6 @@ from scatwind.plot.page import (
     DPI,
     HEADING_IN,
     INK,
-    LITERAL,
     MARGIN_IN,
     MUTED,
     PAPER,
@@ -48,10 +48,11 @@ GREY_SEA = "#c8cdd4"
 LARGEST_MAP_IN = (9.6, 6.6)
 NARROWEST_PAGE_IN = 7.0
 KEYS_IN = 1.4  # from the map down to the credit: labels, colour bar and legend
+LABELS_ABOVE_IN = 0.15
 BAR_IN = (4.6, 0.12)
 LEGEND_COLUMNS = 3
 LETTERS_PER_INCH, KEY_LETTERS = 16, 7  # in the legend; an entry's mark and gap count as letters
-LARGEST_VECTOR = 1.6
+LARGEST_VECTOR_IN = {"arrows": 0.26, "barbs": 0.34, "aliases": 0.45}
 STIPPLE_IN = 0.04
 NOTE_BOX = {
     "facecolor": PAPER,
@@ -91,16 +92,29 @@ def _graticule(axes: Any, view: View) -> None:
 
 
 class Chart:
-    """`values` holds each source's `coloured_values`. Where passes overlap, the later lies on top."""
+    """`values` holds each source's `coloured_values`. Where passes overlap, the later lies on top.
 
-    def __init__(self, view: View, field: MapField, values: dict[Drawable, FloatArray]) -> None:
+    `panel_in` is left free to the right of the map.
+    """
+
+    def __init__(
+        self,
+        view: View,
+        field: MapField,
+        values: dict[Drawable, FloatArray],
+        *,
+        largest_in: tuple[float, float] = LARGEST_MAP_IN,
+        panel_in: float = 0.0,
+    ) -> None:
         self.view, self.field, self.values = view, field, values
-        self.units_per_inch = max(view.width / LARGEST_MAP_IN[0], view.height / LARGEST_MAP_IN[1])
+        self.units_per_inch = max(view.width / largest_in[0], view.height / largest_in[1])
         width, height = view.width / self.units_per_inch, view.height / self.units_per_inch
+        heading_in = HEADING_IN + LABELS_ABOVE_IN * (view.outline == "disc" or panel_in > 0)
         self.page = Page(
-            max(width + 2 * MARGIN_IN, NARROWEST_PAGE_IN), self._heading_in + height + KEYS_IN + CREDIT_IN
+            max(width + panel_in + 2 * MARGIN_IN, NARROWEST_PAGE_IN),
+            heading_in + height + KEYS_IN + CREDIT_IN,
         )
-        self.axes = self._base_map(width, height)
+        self.axes = self._base_map((self.page.width_in - panel_in - width) / 2, width, height)
         pixels = math.ceil(width * DPI), math.ceil(height * DPI)
         self.passes = in_passes([sheet for source in values for sheet in _sheets(source, view, pixels)])
         self.sheets = [sheet for sheets in self.passes for sheet in sheets]
@@ -109,12 +123,8 @@ class Chart:
         self.empty = not np.isfinite(self.seen).any()
         self._paint()
 
-    @property
-    def _heading_in(self) -> float:
-        return HEADING_IN + (0.15 if self.view.outline == "disc" else 0)  # meridians are labelled all round
-
-    def _base_map(self, width_in: float, height_in: float) -> Axes:
-        box = self.page.box((self.page.width_in - width_in) / 2, CREDIT_IN + KEYS_IN, width_in, height_in)
+    def _base_map(self, left_in: float, width_in: float, height_in: float) -> Axes:
+        box = self.page.box(left_in, CREDIT_IN + KEYS_IN, width_in, height_in)
         sea = GREY_SEA if self.field.gaps is PLAIN_GAPS else SEA  # white is then a value
         axes = self.page.figure.add_axes(box, projection=self.view.projection, facecolor=sea)
         axes.set(xlim=self.view.x, ylim=self.view.y)
@@ -153,13 +163,28 @@ class Chart:
     def coloured(self) -> dict[Drawable, BoolArray]:
         return {source: np.isfinite(values) for source, values in self.values.items()}
 
-    def pen(self, spacing_in: float, wanted: Mapping[Drawable, BoolArray]) -> Pen:
+    def _pen(self, style: str, spacing_in: float, wanted: Mapping[Drawable, BoolArray]) -> Pen:
         """For vectors at least about so far apart. They grow to fill the room they have, up to a point."""
         picks = pick(self.view, self.passes, wanted, spacing_in * self.units_per_inch)
         room_in = min(lattice.spacing for _, lattice in picks.parts) / self.units_per_inch
-        return Pen(
-            self.axes, self.view, picks, min(room_in, LARGEST_VECTOR * spacing_in), self.units_per_inch
-        )
+        return Pen(self.axes, self.view, picks, min(room_in, LARGEST_VECTOR_IN[style]), self.units_per_inch)
+
+    def draw_vectors(
+        self,
+        name: FieldName,
+        style: Vectors,
+        spacing_in: Mapping[str, float],
+        wanted: Mapping[Drawable, BoolArray],
+    ) -> None:
+        """The vectors that go with the field `name`. `spacing_in` is by style, and for "aliases"."""
+        if style == "none" or self.empty:
+            return
+        if name == "aliases":
+            self.keys[:0] = self._pen(name, spacing_in[name], wanted).aliases()
+        else:
+            pen = self._pen(style, spacing_in[style], wanted)
+            self.keys[:0] = pen.forecast(style) if name == "difference" else []
+            self.keys[:0] = pen.winds(style, light=self.field.dark)
 
     def mark_doubt(self) -> None:
         """Stipple the cells whose direction is in doubt, since few of them may get a vector."""
@@ -173,11 +198,6 @@ class Chart:
             style: dict[str, Any] = {"ls": "", "marker": "o", "mew": 0, "color": DOUBT}
             self.axes.plot(x, y, ms=np.clip(22 * room_in, 1.3, 3.5), zorder=DOUBT_Z, gid="doubtful", **style)
             self.keys.insert(0, Line2D([], [], ms=4, label="doubtful direction, good speed", **style))
-
-    def write(self, x: float, y: float, text: str, **style: Any) -> None:
-        """A boxed note on the map."""
-        usual: dict[str, Any] = {"size": SMALL_PT, "color": INK, "zorder": NOTE_Z, "bbox": NOTE_BOX}
-        self.axes.text(x, y, text, **usual | LITERAL | style)
 
     def _colour_bar(self) -> None:
         box = self.page.box((self.page.width_in - BAR_IN[0]) / 2, CREDIT_IN + 0.92, *BAR_IN)
@@ -207,12 +227,14 @@ class Chart:
         return len(letters) if sum(letters) <= room else room // max(letters)
 
     def finish(self, title: str) -> Figure:
-        sources = list(self.values)
+        in_view = {sheet.source for sheet in self.sheets if sheet.seen(sheet.source.lat).size}
+        sources = [source for source in self.values if source in in_view] or list(self.values)
         if self.empty:
             land = [sheet.seen(over_land(sheet.source)) for sheet in self.sheets]
             all_land = any(part.size for part in land) and all(part.all() for part in land)
             note = "Every cell in this view is over land" if all_land else "No values in this view"
-            self.write(0.5, 0.04, note, transform=self.axes.transAxes, ha="center", size=TEXT_PT)
+            style: dict[str, Any] = {"size": TEXT_PT, "color": INK, "zorder": NOTE_Z, "bbox": NOTE_BOX}
+            self.axes.text(0.5, 0.04, note, transform=self.axes.transAxes, ha="center", **style)
         if self.field.classes:
             self.page.legend(self.keys, CREDIT_IN + 1.05, LEGEND_COLUMNS)
         else:

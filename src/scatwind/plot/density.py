@@ -38,14 +38,34 @@ NEAREST_CELL_KM = 100.0
 
 
 def _with_densities(l2: xr.Dataset) -> Drawable:
-    [source, *_] = as_sources(l2)
+    [source, *others] = as_sources(l2)
+    if others and source.kind == "Level 2":
+        raise InputError("these are several passes, and a density is of one; give `open_level2` one file")
     if source.kind != "Level 2" or not source.has("alias_dir", "kernel_weight"):
         raise InputError(f"{source.name}: holds no densities; give what `retrieve` or `invert` made")
     return source
 
 
 def nearest_cell(l2: xr.Dataset, lat: float, lon: float) -> tuple[int, int]:
-    """Row and cell of the density nearest a point."""
+    """Find the cell with a density that is nearest a point, within 100 km.
+
+    Parameters
+    ----------
+    l2
+        From `invert` or `retrieve`, or a file of theirs.
+    lat, lon
+        In degrees north and east.
+
+    Returns
+    -------
+    tuple of int
+        The row and the cell, from 0.
+
+    Examples
+    --------
+    >>> row, cell = nearest_cell(l2, 21, 128)
+    >>> l2.wind_speed[row, cell].item()
+    """
     source = _with_densities(l2)
     distance = distance_km(source.lat, source.lon, np.array(lat), np.array(lon))
     distance[np.isnan(distance + source.values("alias_dir")[..., 0])] = np.inf
@@ -127,6 +147,18 @@ def plot_density(l2: xr.Dataset, row: int, cell: int, *, title: str | None = Non
         From `invert` or `retrieve`, or a file of theirs.
     row, cell
         Indices from 0. `nearest_cell` finds them for a position.
+    title
+        In place of the usual heading.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A compass, with the aliases, the chosen wind and the forecast.
+
+    Examples
+    --------
+    >>> l2 = scatwind.retrieve(scatwind.simulate())
+    >>> plot_density(l2, *nearest_cell(l2, 21, 136)).savefig("density.png")
     """
     from scatwind.retrieval.cell_densities import direction_log_density  # brings in torch
 

@@ -51,17 +51,20 @@ def plot_map(
     Parameters
     ----------
     data
-        Swaths, Level 2 or Level 3, from scatwind or (Level 2) from OSI SAF.
+        Swaths, Level 2 or Level 3. Open another agency's Level 2 with `open_level2`, and select the days
+        that you want from `open_level3`.
     field
-        What colours the cells. By default "speed"; "sigma0" for a swath, and "aliases" for the result of
-        `invert`. A rejected wind is marked, and gets no colour or vector.
+        What colours the cells: "speed", "confidence", "error", "u-error", "v-error", "flags", "rain", "ice",
+        "sigma0", "curl", "divergence", "stress", "stress-curl", "difference", "speed-difference" or
+        "aliases". By default "speed"; "sigma0" for a swath, and "aliases" for the result of `invert`.
+        A rejected wind gets no colour or vector, and a doubtful direction is marked in pink.
     view
         "auto" frames the data. "global" is centred on 0° and "pacific" on 180°. "north" and "south" are
         the caps poleward of 50°.
     region
         West, east, south and north in degrees, in place of `view`. (170, -170, ...) crosses the date line.
     vectors
-        "arrows", "barbs" or "none". By default arrows go with speed, confidence and difference.
+        "arrows", "barbs" or "none". By default arrows go with speed, confidence, stress and difference.
     units
         Of speeds on the colour scale: "m/s" or "knots". Barbs always count knots.
     limits
@@ -75,6 +78,12 @@ def plot_map(
     -------
     matplotlib.figure.Figure
         Its first axes is a cartopy `GeoAxes`, on which you can draw more.
+
+    Examples
+    --------
+    >>> l2 = scatwind.open_level2("l2", time="2017-02-20")
+    >>> plot_map(l2, region=(115, 140, 10, 30), vectors="barbs", units="knots").savefig("winds.png")
+    >>> plot_map(scatwind.open_level3("l3", mean="monthly").isel(time=-1), field="stress")
     """
     require_choice("kind of vector", vectors or "none", Vectors)
     frame = chosen_view(view, region)
@@ -87,13 +96,7 @@ def plot_map(
     style = vectors or ("arrows" if name in WITH_VECTORS else "none")
     if style != "none" or shown.hides == "rejected":
         chart.mark_doubt()
-    if style != "none" and not chart.empty:
-        wanted = {source: coloured & ~source.rejected for source, coloured in chart.coloured.items()}
-        closer = GLOBE_SPACING if chart.view.outline == "globe" else 1
-        if name == "aliases":
-            chart.keys[:0] = chart.pen(closer * SPACING_IN[name], wanted).aliases()
-        else:
-            pen = chart.pen(closer * SPACING_IN[style], wanted)
-            chart.keys[:0] = pen.forecast(style) if name == "difference" else []
-            chart.keys[:0] = pen.winds(style, light=shown.dark)
+    closer = GLOBE_SPACING if chart.view.outline == "globe" else 1
+    wanted = {source: coloured & ~source.rejected for source, coloured in chart.coloured.items()}
+    chart.draw_vectors(name, style, {key: closer * inches for key, inches in SPACING_IN.items()}, wanted)
     return chart.finish(title or shown.title)

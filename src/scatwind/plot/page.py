@@ -13,7 +13,7 @@ from matplotlib.textpath import text_to_path
 
 INK, MUTED, PAPER = "#1d2733", "#5d6875", "white"
 SEA, LAND, COAST = "#f3f6f9", "#dad5cb", "#6f6a62"
-DOUBT, REJECTED = "#ff2d95", "#5c0a1e"  # of the marks on such winds
+DOUBT, REJECTED = "#f5008b", "#5c0a1e"  # of the marks on such winds
 DPI = 150
 TITLE_PT, TEXT_PT, SMALL_PT, CREDIT_PT = 13.0, 9.5, 8.0, 6.5
 MARGIN_IN = 0.55
