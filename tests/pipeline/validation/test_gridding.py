@@ -82,6 +82,10 @@ def test_what_open_level2_and_open_level3_return(tmp_path):
     assert (crossed["count"], crossed["speed"]["rms"]) == (2 * SPEED.size, approx(0.5, abs=1e-3))
     own = validate(grid(tmp_path / "ers-2.nc"), both)  # nor does a grid meet what it was made from
     assert own["speed"]["bias"] == approx(0.5, abs=0.01)
+    assert [bool(row["pairs"]) for row in validate(both, grid(tmp_path / "ers-2.nc"))["products"]] == [
+        False,
+        True,
+    ]
     pairs = collocate(scatwind.open_level3(tmp_path / "l3"))
     bias = (pairs.wind_speed - pairs.reference_speed).groupby(pairs.platform, observed=True).mean()
     assert bias.to_dict() == approx({"ers-1": 0, "ers-2": 0.5}, abs=0.01)

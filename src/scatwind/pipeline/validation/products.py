@@ -1,10 +1,8 @@
 """What is compared: one pass of Level 2, or one map of Level 3, in one layout."""
 
-import json
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -136,8 +134,10 @@ class Product:
     def spacing_km(self) -> float:
         return spacing_of(self.cells) if self.grid is None else np.radians(self.step_deg) * EARTH_RADIUS_KM
 
-    def was_made_from(self, file: str) -> bool:
-        return self.grid is not None and json.dumps(Path(file).name) in self.grid.attrs.get("inputs", "")
+    @property
+    def inputs(self) -> str:
+        """The JSON that names the files that a grid was made from."""
+        return "" if self.grid is None else str(self.grid.attrs.get("inputs", ""))
 
     def places(self, cells: IntArray) -> tuple[IntArray, ...]:
         """The row and column, in the swath or the grid, of cells that are counted along the rows."""

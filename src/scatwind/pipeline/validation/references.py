@@ -1,5 +1,6 @@
 """What winds are compared with. Each kind finds its own wind for the cells of one product."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -136,6 +137,10 @@ def _kind_of(dataset: xr.Dataset, name: str) -> str:
     )
 
 
+def _lists(inputs: str, file: str) -> bool:
+    return json.dumps(Path(file).name) in inputs
+
+
 @dataclass(frozen=True, eq=False)
 class Member:
     """One pass, map or table of a reference. It is read again when a product near it in time needs it."""
@@ -149,6 +154,7 @@ class Member:
     points: Callable[[], Points]
     #: Level 2 that can be gridded, or its file.
     origin: Callable[[], xr.Dataset | Path]
+    inputs: str = ""
 
     @classmethod
     def of(
@@ -185,11 +191,13 @@ class Member:
         with naming(name):
             winds = limits.winds_of(product)
         names = {label: name_as_text(Path(name))}
-        return cls(name, kind, product.level, winds.span, winds.u.sum(), names, points, origin)
+        return cls(
+            name, kind, product.level, winds.span, winds.u.sum(), names, points, origin, product.inputs
+        )
 
     def is_itself(self, product: Product, winds: Points) -> bool:
         """`open_level2` knows a file by its name alone, which another processing of the pass may share."""
-        if self.level == "level2" and product.was_made_from(self.name):
+        if _lists(product.inputs, self.name) or _lists(self.inputs, product.name):
             return True
         return self.checksum == winds.u.sum() and Path(self.name).resolve() == Path(product.name).resolve()
 
