@@ -39,7 +39,8 @@ def test_winds_go_out_at_once_and_are_redone_with_the_latest_run(site):
     forecast(site, "run00.grib", (6, 9), bias=1)
     site.run()
     assert inputs_of(site.written_since(stamps)) == ["g0.nc"]
-    assert not flagged(site.products()["g0.nc"].wvc_quality_flag.values, Flag.NO_BACKGROUND).any()
+    assert site.products()["g0.nc"].model_speed.notnull().all()
+    assert site.status["platforms"]["simulated"]["baseline"]["without_forecast"] == 0
     assert forecast_bias(site) == 1
 
     forecast(site, "run06.grib", (0, 3), run=6, bias=3)

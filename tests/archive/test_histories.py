@@ -9,6 +9,8 @@ import pytest
 import xarray as xr
 from support.feeds import Site, piece, save
 
+import scatwind
+
 GRANULES, STEPS = 3, 7
 SEEDS = range(int(os.environ.get("SCATWIND_HISTORIES", 4)))
 SETTINGS = {"settle_seconds": 0, "retrieval": {"dealias": "median"}, "outputs": {"means": "daily"}}
@@ -84,8 +86,13 @@ def test_a_random_history_ends_with_the_products_of_a_tidy_run(tmp_path, seed):
     tidy.run()
 
     assert history.site.content().keys() == tidy.content().keys()
-    for found, expected in zip(*(map(xr.load_dataset, s.files()) for s in (history.site, tidy)), strict=True):
-        assert found.attrs.get("source_sha256") == expected.attrs.get("source_sha256")
+    products = [site.files("level2/**/*.nc") for site in (history.site, tidy)]
+    for found, expected in zip(*(map(xr.load_dataset, paths) for paths in products), strict=True):
+        assert (found.source_sha256, found.batch_sources) == (expected.source_sha256, expected.batch_sources)
+        assert len(found.halo_files.splitlines()) == GRANULES - 1
         # A product that stands in for its input holds the aliases rounded, which can tip a close choice.
-        same = np.isclose(found.wind_speed, expected.wind_speed, atol=0.03, equal_nan=True)
-        assert (~same).sum() <= 0.01 * expected.wind_speed.count()
+        assert np.isclose(found.wind_speed, expected.wind_speed, atol=0.03).mean() >= 0.99
+    for pattern, options in (("*_asc_*", {}), ("*_daily_*", {"mean": "daily"})):
+        [grid] = map(xr.load_dataset, history.site.files(f"level3/**/{pattern}"))
+        expected = scatwind.grid(products[0], 2, **options)
+        np.testing.assert_allclose(grid.wind_speed, expected.wind_speed, atol=0.006)  # the file's packing

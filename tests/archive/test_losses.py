@@ -11,7 +11,6 @@ from support.forecasts import write_grib
 
 from scatwind.archive.journal import Journal
 from scatwind.archive.run import open_run
-from scatwind.conventions.flags import Flag, flagged
 from scatwind.errors import ForecastError, UsageError
 from scatwind.io.surface import Surface
 
@@ -138,7 +137,7 @@ def test_an_analysis_that_cannot_be_read_does_not_cost_the_forecast(site, monkey
     deliver(site, 0)
     [fault] = site.run(**fields).faults
     assert "sst.nc: is damaged" in fault
-    assert not flagged(site.products()["g0.nc"].wvc_quality_flag.values, Flag.NO_BACKGROUND).any()
+    assert site.products()["g0.nc"].model_speed.notnull().all()
 
 
 def test_links_that_loop_hide_no_file(site):

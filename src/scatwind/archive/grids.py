@@ -1,15 +1,18 @@
 """One day's grid and map for a satellite and pass direction: planning, making and publishing it."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from scatwind.archive.contents import Contents
-from scatwind.archive.faults import Fault, as_text
+from scatwind.archive.faults import Fault, as_text, guarded
 from scatwind.archive.grid_files import StoredGrids, files_of, in_month_folder, write_grid
 from scatwind.archive.index_page import write_thumbnail
+from scatwind.archive.inventory import Inventory
+from scatwind.archive.journal import title
 from scatwind.archive.ledger import GridRecord, Ledger
 from scatwind.archive.settings import Gridding
 from scatwind.archive.tree import LEVEL3, naming_output
@@ -41,9 +44,7 @@ def _due_grids(ledger: Ledger, since: str) -> list[GridRecord]:
     return [grid for grid in ledger.grids(since=since) if grid.due]
 
 
-def plan_grids(
-    ledger: Ledger, contents: Contents, settings: Gridding, since: str
-) -> Iterator[GridOrder | Fault]:
+def _plan(ledger: Ledger, contents: Contents, settings: Gridding, since: str) -> Iterator[GridOrder | Fault]:
     """For the due grids from a day on. One that is better left as it is stops being due."""
     stored, label = StoredGrids(ledger, contents), make_mesh(settings.resolution, settings.region).label
 
@@ -58,14 +59,13 @@ def plan_grids(
         lost = [record.name for record in stored.lost_inputs(old)]
         kept = (contents.path(old), lost) if lost else None
         order = GridOrder(grid, name, feeders(grid), kept, settings, contents.tree.staged())
-        gone = [
-            entry.product for entry in ledger.feeders(grid) if entry.made and not contents.has(entry.product)
-        ]
-        # A grid that is damaged, or has another mesh, cannot lend its winds, and may yet be restored.
-        is_stuck = (lost and name != old) or (
-            gone and not lost and contents.path(old).is_file() and not contents.has(old)
+        gone = [e.product for e in ledger.feeders(grid) if e.made and not contents.has(e.product)]
+        # A grid that is damaged, or on another mesh, cannot lend its winds; and it may yet be restored.
+        is_stuck = name != old if lost else bool(gone) and old in contents.damaged()
+        has_changed = order.feeders or not (
+            lost and (header := stored.header(old)) and len(header.inputs) == len(lost)
         )
-        if settings.enabled and not is_stuck and (order.feeders or not lost):
+        if settings.enabled and has_changed and not is_stuck:
             yield order
             continue
         if settings.enabled and order.feeders:
@@ -106,7 +106,7 @@ def _write_files(order: GridOrder) -> dict[str, Path]:
     return staged
 
 
-def publish_grid(ledger: Ledger, contents: Contents, grid: GridRecord, staged: dict[str, Path]) -> None:
+def _publish(ledger: Ledger, contents: Contents, grid: GridRecord, staged: dict[str, Path]) -> None:
     """Files of an earlier name, resolution or region go, once those that replace them are in place."""
     [old] = [other.files.splitlines() for other in ledger.versions(grid) if other.key == grid.key]
     for other in ledger.versions(grid):  # one may have held these names until now
@@ -120,3 +120,30 @@ def publish_grid(ledger: Ledger, contents: Contents, grid: GridRecord, staged: d
         contents.remove(name)
     ledger.put(grid._replace(due=False, files="\n".join(staged)))
     ledger.commit()
+
+
+def _take(inventory: Inventory, order: GridOrder, outcome: dict[str, Path] | Fault) -> None:
+    journal = inventory.journal
+    if isinstance(outcome, Fault):
+        journal.fault(outcome._replace(passing=True), order.grid.key)
+        return
+    with journal.publishing(order.grid.key):
+        _publish(inventory.ledger, inventory.contents, order.grid, outcome)
+        if outcome:
+            journal.grids += 1
+            journal.say(str(inventory.contents.path(order.name)))
+
+
+def update_grids(inventory: Inventory, settings: Gridding, since: str) -> None:
+    """Rebuild the due grids from a day on."""
+    orders = []
+    for need in _plan(inventory.ledger, inventory.contents, settings, since):
+        if isinstance(need, Fault):
+            inventory.journal.fault(need)
+        else:
+            orders.append(need)
+    inventory.ledger.commit()
+    outcomes = inventory.pool.map(partial(guarded, make_grid), orders)
+    inventory.journal.take_all(
+        outcomes, orders, partial(_take, inventory), lambda o: title("grid", *o.grid[:2])
+    )

@@ -20,7 +20,7 @@ from scatwind.archive.planning import Planner
 from scatwind.archive.products import day_of
 from scatwind.archive.recovery import FILES_PER_COMMIT, Recovery
 from scatwind.archive.settings import FlowSettings
-from scatwind.archive.tree import Tree
+from scatwind.archive.tree import CUBES, Tree
 from scatwind.errors import ScatwindError
 from scatwind.io.files.times import SECONDS_PER_DAY
 from scatwind.runtime.executor import Executor
@@ -40,7 +40,7 @@ class Inventory:
         self.contents = Contents(self.tree, ledger)
         folder, settled = settings.input.absolute(), as_of - settings.settle_seconds
         self._before = ledger.seen("input")
-        skip = [settings.out, *settings.background, *settings.surface]
+        skip = [settings.out, *settings.background, *settings.surface, *settings.outputs.tracks]
         self.inputs = list_files("input", [folder], self._before, root=folder, settled=settled, skip=skip)
         self.arrived: set[str] = set()
         self.decoded: dict[str, xr.Dataset] = {}
@@ -166,7 +166,10 @@ class Inventory:
                 if feeders and all(contents.has(entry.product) for entry in feeders):
                     ledger.put(grid._replace(due=True))
         for output in ledger.outputs():
-            if any(map(is_gone, output.files.splitlines())):
+            is_store = output.key.startswith(f"{CUBES}/") and output.signature and not output.fault
+            if any(map(is_gone, output.files.splitlines())) or (
+                is_store and not contents.path(output.key).exists()
+            ):
                 ledger.put(
                     output._replace(
                         signature="", files="\n".join(filter(contents.has, output.files.splitlines()))

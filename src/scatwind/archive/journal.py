@@ -1,13 +1,20 @@
 """What one run has done, and what has gone wrong in it."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from logging import ERROR, INFO, WARNING
+from typing import Any, TypeVar
 
-from scatwind.archive.faults import Fault, Unfinished, as_text
+from scatwind.archive.faults import Fault, Unfinished, as_text, received
+from scatwind.conventions.instruments import PLATFORM_LABELS
+from scatwind.errors import OutputError
+from scatwind.runtime.parts import in_parts
 
 #: Takes a level of `logging` and a line.
 Log = Callable[[int, str], None]
+Order = TypeVar("Order")
 PROGRESS_STEP = 500
 
 
@@ -36,8 +43,9 @@ class Journal:
         self.log(INFO, as_text(line))
 
     def warn(self, line: str) -> None:
-        self.warnings.append(as_text(line))
-        self.notice(line)
+        if as_text(line) not in self.warnings:
+            self.warnings.append(as_text(line))
+            self.notice(line)
 
     def notice(self, line: str) -> None:
         """Like `warn`, for what the ledger keeps with a product."""
@@ -68,3 +76,33 @@ class Journal:
         count, self._unsettled = self._unsettled, 0
         if count:
             raise Unfinished(f"{count} left to try again")
+
+    @contextmanager
+    def publishing(self, key: Hashable) -> Iterator[None]:
+        """What cannot be written now is left to a later attempt."""
+        try:
+            yield
+            self.settle(key)
+        except OutputError as error:
+            self.fault(Fault(as_text(error), passing=True), key)
+
+    def take_all(
+        self,
+        outcomes: Iterator[tuple[Order, Any]],
+        orders: Iterable[Order],
+        take: Callable[[Order, Any], None],
+        name_of: Callable[[Order], str],
+    ) -> None:
+        """Take the outcome of each guarded order as it comes, in one task for each name."""
+
+        def take_part(part: Iterable[tuple[Order, Any]]) -> None:
+            for order, result in part:
+                take(order, received(result))
+
+        for name, part in in_parts(outcomes, orders, key=name_of):
+            self.task(name, partial(take_part, part))
+
+
+def title(verb: str, day: str, platform: str) -> str:
+    """Of a task, like "retrieve 2017-02-20 MetOp-A"."""
+    return as_text(f"{verb} {day} {PLATFORM_LABELS.get(platform, platform)}")

@@ -55,7 +55,7 @@ def describe(l2: xr.Dataset) -> Description:
         "winds": int(has_wind.sum()),
         "rejected": int(flagged(flags[has_wind], Flag.REJECTED | Flag.VARIATIONAL_REJECTED).sum()),
         "residual_sum": float(np.nansum(abs(distance[has_wind]))),
-        "with_forecast": not flagged(flags, Flag.NO_BACKGROUND).all(),
+        "with_forecast": bool(np.isfinite(model_speed).any()),
         "compared": int(compared.sum()),
         "speed_difference_sum": float((speed - model_speed)[compared].sum()),
         "vector_difference_squares": float(

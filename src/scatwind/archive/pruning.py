@@ -6,6 +6,7 @@ from typing import NamedTuple
 from scatwind.archive import products
 from scatwind.archive.contents import Contents
 from scatwind.archive.ledger import Entry, GridRecord, Ledger, OutputRecord
+from scatwind.archive.outputs.day_maps import DAY_MAP
 from scatwind.archive.outputs.means import DAILY_MEAN
 from scatwind.archive.settings import Pruning
 from scatwind.io.files.times import SECONDS_PER_DAY
@@ -38,7 +39,10 @@ def find_old(ledger: Ledger, settings: Pruning) -> Old:
         old.grids.extend(
             grid for grid in ledger.grids() if grid.day < first and grid.files and grid.day not in busy
         )
-        for kind, limit in ((DAILY_MEAN, first[:7]),):  # a month's mean is made from its days'
+        for kind, limit in (
+            (DAY_MAP, first),
+            (DAILY_MEAN, first[:7]),
+        ):  # a month's mean is made from its days'
             rows = ledger.outputs(kind.name)
             old.outputs.extend(
                 row for row in rows if row.period < limit and row.files and row.period not in busy

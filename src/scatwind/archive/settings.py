@@ -1,5 +1,6 @@
 """The configuration of the flows. Loading it imports nothing heavy."""
 
+import hashlib
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
@@ -10,6 +11,7 @@ from pydantic import Field
 from scatwind.archive.tree import Tree
 from scatwind.config import ConfigPath, ConfigPaths, Settings, read_toml, validated
 from scatwind.errors import UsageError
+from scatwind.io.files.listing import named_files
 from scatwind.pipeline.level2.words import SHIPPED, calibration_choice, model_choice
 from scatwind.pipeline.training.settings import TrainSettings
 
@@ -52,6 +54,10 @@ class Outputs(_Table):
     thin_km: float | None = Field(default=None, gt=0)
     superob_km: float | None = Field(default=None, gt=0)
     means: Literal["none", "daily", "monthly"] = "none"
+    zarr: bool = False
+    html: bool = False
+    storms: bool = False
+    tracks: ConfigPaths = ()
 
     @pydantic.model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -61,11 +67,22 @@ class Outputs(_Table):
             raise ValueError("thin_km and superob_km are for tables; add table = 'csv', or remove them")
         if self.bufr_centre is not None and "bufr" not in self.model_fields_set:
             raise ValueError("bufr_centre is for BUFR; add bufr = true")
+        if self.tracks and "storms" not in self.model_fields_set:
+            raise ValueError("tracks are for storm fixes; add storms = true")
         return self
+
+    def track_files(self) -> list[Path]:
+        """One that is missing is kept, so that its reader reports it."""
+        return named_files(self.tracks, skip=lambda fault: None) if self.storms else []
 
     def signature(self) -> str:
         """Every day's outputs are checked when this changes."""
-        return self.model_dump_json()
+        tracks = [
+            (path, path.stat().st_size, path.stat().st_mtime_ns)
+            for path in self.track_files()
+            if path.is_file()
+        ]
+        return hashlib.sha256(repr((self, tracks)).encode()).hexdigest()
 
 
 class Pruning(Settings):
@@ -146,6 +163,8 @@ class FlowSettings(_Table):
             raise ValueError("give workers or a scheduler, not both")
         if "flow" not in self.model_fields_set and self.model_fields_set & {"training", "train"}:
             raise ValueError("[training] and [train] are for the training flow; add flow = 'training'")
+        if self.outputs.zarr and not self.grid.enabled:
+            raise ValueError("outputs.zarr holds the grids, and grid.enabled is false; change one of them")
         if self.input.resolve() == self.out.resolve():
             raise ValueError("input and out are the same folder; give the products one of their own")
         return self

@@ -11,7 +11,7 @@ from scatwind.errors import OutputError
 from scatwind.io.files.atomic import write_text
 
 LEVEL2, LEVEL3, MAPS, MONTHS = "level2", "level3", "maps", "months"
-TABLES, STORMS = "tables", "storms"
+TABLES, STORMS, CUBES = "tables", "storms", "cubes"
 #: Those that hold products, in folders by date.
 FOLDERS = (LEVEL2, LEVEL3, MAPS, TABLES, STORMS)
 INDEX, STATUS = "index.html", "status.json"

@@ -58,7 +58,7 @@ def _targets(
     for name in sorted(kept):
         yield Target(name, [], None)
         if newest_ns > contents.stamp(name)[1]:
-            holdings.warn(
+            holdings.journal.warn(
                 f"{contents.path(name)}: lacks the newest winds, as some that it was made from are gone"
             )
     for processing, names in sources.items():

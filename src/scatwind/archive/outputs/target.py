@@ -4,16 +4,21 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from scatwind.archive.contents import Contents
+from scatwind.archive.faults import Fault, guarded
 from scatwind.archive.grid_files import StoredGrids
+from scatwind.archive.journal import Journal
 from scatwind.archive.ledger import Entry, Ledger
 from scatwind.archive.settings import Gridding, Outputs
 from scatwind.io.files.times import SECONDS_PER_DAY
 from scatwind.pipeline.level2.granules import seconds_of
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Target(NamedTuple):
@@ -39,7 +44,20 @@ class Holdings:
     inputs: Mapping[str, Path]
     grid: Gridding
     settings: Outputs
-    warn: Callable[[str], None]
+    journal: Journal
+
+    @cached_property
+    def tracks(self) -> "pd.DataFrame | None":
+        """Those of the track files that can be read. The others are named."""
+        from scatwind.io.tables.tracks import read_tracks
+
+        sound = []
+        for path in self.settings.track_files():
+            if isinstance(outcome := guarded(read_tracks, path), Fault):
+                self.journal.fault(outcome._replace(passing=False))
+            else:
+                sound.append(path)
+        return read_tracks(sound) if sound else None
 
     @cached_property
     def grids(self) -> StoredGrids:
@@ -62,8 +80,13 @@ class Holdings:
 
 
 class Kind(NamedTuple):
-    """`targets` lists all that there should be for a day, or for a month if the kind is `monthly`."""
+    """`targets` lists all that there should be for a day, or for a month if the kind is `monthly`.
+
+    A kind that is written `in_place` has stores that many days share. Its writer is given the store in the
+    tree, and must itself change that whole or not at all.
+    """
 
     name: str
     targets: Callable[[Holdings, str], Iterable[Target]]
     monthly: bool = False
+    in_place: bool = False

@@ -1,7 +1,7 @@
 """One granule's Level 2. Each step sees a halo of its neighbours' rows, so that granules leave no seam."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
@@ -21,6 +21,7 @@ from scatwind.pipeline.level2.ambiguity import halo_rows, remove_ambiguity
 from scatwind.pipeline.level2.granules import Granule, as_time, row_dimension, row_times
 from scatwind.pipeline.level2.inversion import HALO_ROWS, invert
 from scatwind.pipeline.level2.neighbours import Job
+from scatwind.pipeline.level2.provenance import OF_INVERSION
 from scatwind.pipeline.level2.recipe import Recipe
 
 LOG = logging.getLogger(__name__)
@@ -51,16 +52,20 @@ def _rows_beyond(times: np.ndarray, *, edge: int, sense: int, count: int) -> sli
 
 
 def _can_join(part: xr.Dataset, own: xr.Dataset) -> bool:
-    return (
-        part.sizes[row_dimension(part)] > 0
-        and part.attrs.get("model_hash") == own.attrs.get("model_hash")
-        and _by_row(own).keys() <= part.variables.keys()
-    )
+    is_alike = all(part.attrs.get(name) == own.attrs.get(name) for name in ("model_hash", *OF_INVERSION))
+    return is_alike and part.sizes[row_dimension(part)] > 0
 
 
-def _by_row(dataset: xr.Dataset) -> dict[Any, xr.Variable]:
-    dim = row_dimension(dataset)
-    return {name: variable for name, variable in dataset.variables.items() if dim in variable.dims}
+def _joined(name: Hashable, parts: Sequence[xr.Dataset], own: xr.Dataset) -> xr.Variable:
+    """A variable that only some have, like a finished product's errors, is NaN in the others."""
+    dim, like = row_dimension(own), own.variables[name]
+
+    def blank(part: xr.Dataset) -> xr.Variable:
+        return xr.Variable(like.dims, np.full([part.sizes[each] for each in like.dims], np.nan, np.float32))
+
+    pieces = [part.variables[name] if name in part.variables else blank(part) for part in parts]
+    values = np.concatenate([piece.transpose(*like.dims).values for piece in pieces], like.dims.index(dim))
+    return xr.Variable(like.dims, values, like.attrs, like.encoding)
 
 
 def _halo(
@@ -88,7 +93,7 @@ def _widened(job: Job, own: xr.Dataset, count: int, lend: Lend) -> Widened:
     rows = slice(first, first + own.sizes[dim])
     if len(parts) == 1:
         return Widened(own, rows, [])
-    joined = {name: xr.Variable.concat([p.variables[name] for p in parts], dim) for name in _by_row(own)}
+    joined = {name: _joined(name, parts, own) for name, each in own.variables.items() if dim in each.dims}
     whole = xr.Dataset({**own.variables, **joined}, attrs=own.attrs).set_coords(list(own.coords))
     return Widened(whole, rows, [*reversed(before), *after])
 
