@@ -10,12 +10,11 @@ That gives the tables of a calibrated ASCAT. Those of ERS, and of an ASCAT with 
 ice, and simulated water.
 """
 
-import json
 import sys
-from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
+from shipped_json import save
 
 import scatwind
 from scatwind.conventions.instruments import INSTRUMENTS
@@ -37,15 +36,6 @@ SURE_ICE_C, SURE_ICE_NORTH_OF_DEG, SURE_WATER_C = -1.5, 75.0, 4.0
 #: From 25 to 12.5 km the tail of real residuals grows little, and that of simulated ones in step with Kp.
 REAL_SCALE, SIMULATED_SCALE = Scale(0.4, 0.15), Scale(1.0, 0.08)
 SIMULATED_CELLS = 200_000
-DIGITS = 7
-
-
-def save(tables: Tables, name: str) -> None:
-    rounded = json.loads(
-        json.dumps(tables.to_dict()), parse_float=lambda text: float(f"{float(text):.{DIGITS}g}")
-    )
-    target = Path(str(files("scatwind") / "data" / f"{name}_tables.json"))
-    target.write_text(json.dumps(rounded, separators=(",", ":")) + "\n")
 
 
 def main(orbit: Path) -> None:
@@ -59,13 +49,13 @@ def main(orbit: Path) -> None:
     labels = np.select([sure_ice, sst >= SURE_WATER_C], [1.0, 0.0], np.nan)
     start = fit_tables([sample], [labels], simulated, scale=REAL_SCALE, rng=rng)
     metop = refine(start, [sample], simulated, rng=rng)
-    save(metop, "metop")
+    save(metop.to_dict(), "metop_tables")
     print(f"{labels.size} sea cells: {sure_ice.sum()} are sure ice and {(labels == 0).sum()} sure water")
     print(f"{ice_labels(metop, sample).sum():.0f} are ice after EM")
 
     for instrument in INSTRUMENTS:
         simulated = simulated_water(shipped_model(instrument), SIMULATED_SCALE, rng, SIMULATED_CELLS)
-        save(Tables(fit_water([], simulated, SIMULATED_SCALE), metop.ice), instrument)
+        save(Tables(fit_water([], simulated, SIMULATED_SCALE), metop.ice).to_dict(), f"{instrument}_tables")
 
 
 if __name__ == "__main__":

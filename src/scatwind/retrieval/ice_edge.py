@@ -15,6 +15,7 @@ SUSPECTED = 0.4
 EDGE_FROM = 0.3
 EDGE_KM = 32.0  # a footprint's radius, and some loose floes
 BRIGHT_ICE_SPEED = 12.0  # m/s; what looks like a stronger wind may be ice, by a coast or amid ice
+FAST_ICE_LOG_ODDS = 1.0
 ENCLOSED_SHARE = 0.5  # of ice within `REACH_KM`
 
 
@@ -50,7 +51,9 @@ def with_suspects(
     Stray ice is doubted. So is a gale by the shore that looks like ice, as fast ice is a strip too narrow to
     outvote the open water beside it.
     """
-    fast_ice = coastal & (own_log_odds > 0) & (speed > BRIGHT_ICE_SPEED) & (probability < SUSPECTED)
+    fast_ice = (
+        coastal & (own_log_odds > FAST_ICE_LOG_ODDS) & (speed > BRIGHT_ICE_SPEED) & (probability < SUSPECTED)
+    )
     return np.where(fast_ice | _stray_ice(probability, coastal, layout), np.float32(SUSPECTED), probability)
 
 

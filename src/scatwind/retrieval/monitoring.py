@@ -83,8 +83,8 @@ def evidence(fits: Fits, spacing_km: float) -> tuple[FloatArray, FloatArray]:
     side = np.sign(fits.mid_incidence_deg[:, 1::step] - fits.mid_incidence_deg[asked])
     heard = fits.open_sea[asked] & (fits.speed[0][asked] > LEAST_SPEED) & (abs(side) == 1)
     row, place = np.nonzero(heard)
-    speed, to_deg, residuals_db, distance, incidence, azimuth, _ = (
-        values[..., row, step * place] for values in fits
+    speed, to_deg, residuals_db, distance, incidence, azimuth = (
+        values[..., row, step * place] for values in fits[:-1]
     )
     triplets = _nominal_triplets(incidence, azimuth, side[heard])
     normals = np.stack([cone_residuals(CMOD5N, triplets, speed[rank], to_deg[rank])[1] for rank in (0, 1)], 1)

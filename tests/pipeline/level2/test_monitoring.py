@@ -108,3 +108,12 @@ def test_a_real_orbit_is_sound_with_no_calibration_and_fails_with_a_bad_beam(rea
     assert has(l2, EVENT)[l2.wind_speed.notnull().values].mean() > 0.95
     l2.isel(NUMROWS=slice(600, 900)).to_netcdf(tmp_path / "l2.nc")
     assert "fore beam were too strong" in notices(xr.load_dataset(tmp_path / "l2.nc"))[0]
+
+
+def test_a_forecast_that_was_set_aside_has_its_notice():
+    swath = pacific(forecast_shift_km=0)
+    assert notices(scatwind.retrieve(swath)) == []
+    for name in ("background_u", "background_v"):
+        swath[name].values *= -1
+    [line] = notices(scatwind.retrieve(swath))
+    assert "the forecast was set aside" in line

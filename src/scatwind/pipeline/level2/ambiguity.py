@@ -24,6 +24,7 @@ from scatwind.pipeline.level2.inversion import CHOICE_FIELDS, forecast_fields
 from scatwind.pipeline.level2.lazy import Fields, map_rows
 from scatwind.pipeline.level2.monitoring import monitored
 from scatwind.pipeline.level2.provenance import OF_CHOICE, installed
+from scatwind.pipeline.level2.rain import rain_fields, without_rain
 from scatwind.pipeline.level2.sea_ice import ice_attributes, ice_fields
 from scatwind.retrieval.density import kernels_of
 from scatwind.retrieval.network import torch_device
@@ -51,7 +52,7 @@ def _choose_rows(
     fields: Fields = {
         name: cells.variables[name].values.astype(np.float32) for name in ("model_speed", "model_dir")
     }
-    fields["wvc_quality_flag"] = cells["wvc_quality_flag"].values
+    fields["wvc_quality_flag"] = without_rain(cells["wvc_quality_flag"].values)
     if forecast:
         u, v = forecast.winds_at(cells["lat"].values, cells["lon"].values, level2.row_times(cells))
         fields |= forecast_fields(u, v, fields["wvc_quality_flag"])
@@ -60,6 +61,7 @@ def _choose_rows(
     fields["wvc_quality_flag"] = monitored(
         cells, fields["wvc_quality_flag"], spacing_km=layout.spacing_km, reach_rows=halo_rows(cells)
     )
+    fields |= rain_fields(cells, fields["wvc_quality_flag"], layout)
     fields |= chosen_winds(cells.assign(level2.variables(fields)), layout, method, device)
     return fields | error_fields(cells, fields, layout)
 
@@ -109,7 +111,14 @@ def remove_ambiguity(
         partial(_choose_rows, forecast=forecast, surface=surface, method=method, device=torch_device(device)),
         cells,
         dim=level2.ROWS,
-        names=(*CHOICE_FIELDS, *ERROR_FIELDS, "model_speed", "model_dir", "wvc_quality_flag"),
+        names=(
+            *CHOICE_FIELDS,
+            *ERROR_FIELDS,
+            "rain_probability",
+            "model_speed",
+            "model_dir",
+            "wvc_quality_flag",
+        ),
         sizes={level2.CELLS: cells.sizes[level2.CELLS]},
         halo_rows=halo_rows(cells),
     )

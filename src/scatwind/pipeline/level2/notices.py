@@ -7,6 +7,7 @@ from scatwind.conventions import level2
 from scatwind.conventions.arrays import BoolArray, IntArray
 from scatwind.conventions.chunks import computed
 from scatwind.conventions.flags import Flag, flagged
+from scatwind.dealias.confusions import forecast_fault
 
 
 def _runs(rows: BoolArray) -> list[slice]:
@@ -26,7 +27,7 @@ def _event(stretch: xr.Dataset, flags: IntArray, rows: slice) -> str:
 
 
 def notices(l2: xr.Dataset) -> list[str]:
-    """Say which stretches of a pass failed as a whole, and why.
+    """Say which stretches of a pass failed as a whole, and whether its forecast was set aside, and why.
 
     Parameters
     ----------
@@ -45,5 +46,6 @@ def notices(l2: xr.Dataset) -> list[str]:
     """
     l2 = computed(level2.in_order(l2))
     flags = np.nan_to_num(l2["wvc_quality_flag"].values).astype(np.int32)
-    failed = _runs(flagged(flags, Flag.MONITORING_EVENT).any(axis=1))
-    return [_event(l2.isel({level2.ROWS: rows}), flags[rows], rows) for rows in failed]
+    failed = _runs(np.asarray(flagged(flags, Flag.MONITORING_EVENT).any(axis=1)))
+    events = [_event(l2.isel({level2.ROWS: rows}), flags[rows], rows) for rows in failed]
+    return [*events, fault] if (fault := forecast_fault(l2)) else events
