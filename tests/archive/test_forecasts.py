@@ -61,6 +61,18 @@ def test_pruning_forecasts_never_makes_a_product_worse(site):
     assert forecast_bias(site) == 3
 
 
+def test_a_rebuilt_ledger_knows_each_products_forecast(site):
+    used = forecast(site, "run06.grib", (0, 3), run=6, bias=3)
+    site.run()
+    site.ledger.unlink()
+    assert site.run().products == 0
+
+    for path in (used, site.ledger):
+        path.unlink()
+    forecast(site, "run00.grib", (6, 9), bias=1)
+    assert (site.run().products, forecast_bias(site)) == (0, 3)
+
+
 def test_a_broken_forecast_is_named_once_and_holds_up_no_winds(site):
     (path := site.root / "nwp" / "cut.grib").write_bytes(b"GRIB and no more")
     settle(path)

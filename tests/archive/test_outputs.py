@@ -70,6 +70,14 @@ def test_outputs_are_made_when_switched_on_and_follow_their_products(site):
     require_in_step(site)
 
 
+def test_a_correction_leaves_no_output_of_the_copy_that_it_replaces(site):
+    save(piece(0), site.feed / "g0.nc")
+    site.run(outputs={"bufr": True, "table": "csv"})
+    save(piece(0, seed=1), site.feed / "g0.nc", HOUR_AGO + 60)
+    site.run()
+    assert [path.suffix for path in site.files("level2/**/*") + site.files("tables/**/*")] == [".nc"]
+
+
 def test_a_mean_is_not_made_from_what_is_left_of_its_day(site):
     site.values["outputs"] = {"means": "daily"}
     first = save(piece(0), site.feed / "first.nc")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import NamedTuple
 
 import xarray as xr
@@ -36,6 +37,11 @@ class GiveWay(NamedTuple):
     entry: Entry
     winners: list[Entry]
     ready: bool
+
+    def describe(self, inputs: Listing) -> tuple[Path, str]:
+        """The copy's file, and the better one in words. They may have come under one name."""
+        own, better = (inputs.path(copy.name) for copy in (self.entry, self.winners[0]))
+        return own, "another delivery of that name" if better == own else str(better)
 
 
 class Keep(NamedTuple):

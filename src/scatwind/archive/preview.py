@@ -61,7 +61,7 @@ def preview(
                 elif isinstance(need, GiveWay) and (
                     need.entry.made or need.entry.digest in inventory.arrived
                 ):
-                    loser, winner = (inventory.inputs.path(e.name) for e in (need.entry, need.winners[0]))
+                    loser, winner = need.describe(inventory.inputs)
                     yield f"set aside {loser} ({winner} is a better copy of the pass)"
         for when, platform in sorted(grids, reverse=True) if pinned.grid.enabled else ():
             yield f"grid {platform} on {when}"

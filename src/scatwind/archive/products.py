@@ -115,6 +115,8 @@ def publish(
     There is never a second file for the entry. If the run dies before the commit, the next finds the file.
     """
     name = _name(ledger, entry, part)
+    if (holder := ledger.holder(name)) and holder.digest != entry.digest:
+        _remove_companions(ledger, contents, name, (LEVEL2, TABLES, STORMS))
     if entry.product and entry.product != name and contents.path(entry.product).exists():
         _remove_companions(ledger, contents, entry.product, (TABLES, STORMS))
         for companion in contents.companions(entry.product, LEVEL2):  # BUFR may hold the only σ0 that is left

@@ -86,7 +86,7 @@ class Retriever:
         with self.journal.publishing(entry.digest):
             products.withdraw(self.ledger, self._contents, entry)
             if entry.product or self.inventory.arrived & {entry.digest, winner.digest}:
-                loser, better = (self.inventory.inputs.path(copy.name) for copy in (entry, winner))
+                loser, better = need.describe(self.inventory.inputs)
                 self.journal.say(f"{loser}: gives way to {better}, a better copy that has all its rows")
 
     def _publish_winds(self, order: Order, outcome: Made | Fault) -> None:
