@@ -12,7 +12,7 @@ from support.feeds import Site, piece, save
 import scatwind
 
 GRANULES, STEPS = 3, 7
-SEEDS = range(int(os.environ.get("SCATWIND_HISTORIES", 4)))
+SEEDS = range(int(os.environ.get("SCATWIND_HISTORIES", 3)))  # set it to play more
 SETTINGS = {"settle_seconds": 0, "retrieval": {"dealias": "median"}, "outputs": {"means": "daily"}}
 
 

@@ -91,6 +91,18 @@ def test_a_mean_is_not_made_from_what_is_left_of_its_day(site):
     assert (warning.startswith(f"{mean}: lacks the newest winds"), mean.read_bytes()) == (True, before)
 
 
+def test_a_months_mean_outlives_the_pruning_of_its_days(site):
+    site.values |= {"outputs": {"means": "monthly"}, "prune": {"level3_days": 1}}
+    for start in ("2020-03-01", "2020-03-02", "2020-04-01"):
+        save(piece(0, start=start), site.feed / f"{start}.nc")
+    site.run()
+    [march] = site.files("level3/2020/03/*")
+    before = march.read_bytes()
+    save(piece(3, start="2020-03-02"), site.feed / "late.nc")
+    assert [str(march) in warning for warning in site.run().warnings] == [True]
+    assert (site.files("level3/2020/03/*"), march.read_bytes()) == ([march], before)
+
+
 def test_an_output_that_fails_leaves_no_file_and_holds_up_no_other(site, monkeypatch):
     def half_written(paths, out, **options):
         out.parent.mkdir(parents=True)

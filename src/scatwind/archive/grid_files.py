@@ -26,11 +26,12 @@ ROUNDING_S = 2  # by which two formats may differ on the time of a row
 
 
 class Header(NamedTuple):
-    """`grid` is None for a mean. `inputs` are the Level 2 files that gave the winds."""
+    """`grid` is None for a mean. `inputs` are the Level 2 files that gave the winds, on a month's `days`."""
 
     grid: GridRecord | None
     processing: str
     inputs: frozenset[Record]
+    days: list[str]
 
 
 def read_header(path: Path) -> Header:
@@ -38,8 +39,9 @@ def read_header(path: Path) -> Header:
         attrs, day = l3.attrs, str(l3["time"].values[0].astype("datetime64[D]"))
         processing, direction = str(attrs.get(PROCESSING, FIRST_PROCESSING)), attrs["pass_direction"]
         grid = GridRecord(day, attrs["platform"], direction, processing)
+        days = attrs["days"].split(level3.LIST_SEPARATOR) if "days" in attrs else []
         inputs = Provenance.from_attributes(attrs).records
-    return Header(grid if direction in level3.PASS_DIRECTIONS else None, processing, inputs)
+    return Header(grid if direction in level3.PASS_DIRECTIONS else None, processing, inputs, days)
 
 
 def write_grid(l3: xr.Dataset, path: Path, processing: str) -> None:

@@ -70,8 +70,11 @@ class Inventory:
 
     def present(self) -> dict[str, bytes]:
         """The name of each input that is in the folder, by its digest."""
-        known = sorted(self.inputs.known.items(), reverse=True)
-        return {seen.digest: name for name, seen in known if seen.digest}
+        names: dict[str, bytes] = {}
+        for name, seen in self.inputs.known.items():
+            if seen.digest and name < names.setdefault(seen.digest, name):
+                names[seen.digest] = name
+        return names
 
     def pinned(self, *, reprocess: bool, scratch: Path | None = None) -> Pinned:
         """The tree's settings. A new tree, or one that is reprocessed, takes those of the configuration.

@@ -113,10 +113,10 @@ class Run:
 
     def _report_processing(self) -> None:
         """Say so once when the processing changes, and again for as long as reprocessing would help."""
-        now, present = self.pinned.processing, self.inventory.present()
+        now = self.pinned.processing
         earlier = [digest for digest, _, processing in self.ledger.products() if processing != now]
         is_news = self.ledger.note("processing") != now and not self._reprocessing
-        if earlier and (is_news or any(digest in present for digest in earlier)):
+        if earlier and (is_news or self.inventory.present().keys() & earlier):
             self.journal.warn(
                 f"{self.tree.root}: its processing has changed, to {now}; {len(earlier)} Level 2 files keep "
                 "an earlier one, in grids of their own, until you --reprocess"

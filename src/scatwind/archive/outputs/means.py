@@ -1,7 +1,7 @@
 """Daily and monthly means of all satellites. Each processing has its own."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +14,6 @@ from scatwind.archive.settings import Gridding
 from scatwind.archive.tree import LEVEL3
 from scatwind.io.products.level3 import load_level3, mean_file_name
 from scatwind.pipeline.level3.days import grid_day, mean_of_month
-from scatwind.pipeline.level3.inputs import Record
 from scatwind.pipeline.level3.mesh import make_mesh
 
 
@@ -44,13 +43,13 @@ def _stored(holdings: Holdings, period: str) -> list[str]:
 
 
 def _targets(
-    holdings: Holdings, period: str, sources: dict[str, list[str]], at_hand: frozenset[Record] = frozenset()
+    holdings: Holdings, period: str, sources: dict[str, list[str]], is_irreplaceable: Callable[[str], object]
 ) -> Iterator[Target]:
-    """A mean is left as it is if it holds winds that neither Level 2 nor those `at_hand` could give again."""
+    """A stored mean is left as it is if it holds winds that the sources could not give again."""
     plain, grids = _plain_name(holdings, period), holdings.grids
     known = [name for output in holdings.ledger.outputs(period=period) for name in output.files.splitlines()]
     means = {*_stored(holdings, period), *(name for name in known if name.startswith(LEVEL3))}
-    kept = {name for name in means if not at_hand.issuperset(grids.lost_inputs(name))}
+    kept = set(filter(is_irreplaceable, means))
     contents = holdings.contents
     newest_ns = max(
         (contents.stamp(n)[1] for names in sources.values() for n in names if contents.has(n)), default=0
@@ -72,17 +71,21 @@ def _daily(holdings: Holdings, day: str) -> Iterator[Target]:
     sources = defaultdict(list)
     for entry in holdings.reaching_into(day):
         sources[entry.processing].append(str(entry.product))
-    return _targets(holdings, day, sources)
+    return _targets(holdings, day, sources, holdings.grids.lost_inputs)
 
 
 def _monthly(holdings: Holdings, month: str) -> Iterator[Target]:
-    sources, at_hand, first = defaultdict(list), set[Record](), np.datetime64(month)
-    for day in np.arange(first, first + 1, dtype="datetime64[D]"):
-        for name in _stored(holdings, str(day)):
+    sources, days, first = defaultdict(list), set(), np.datetime64(month)
+    for day in map(str, np.arange(first, first + 1, dtype="datetime64[D]")):
+        for name in _stored(holdings, day):
             if header := holdings.grids.header(name):
                 sources[header.processing].append(name)
-                at_hand |= header.inputs
-    return _targets(holdings, month, sources, frozenset(at_hand))
+                days.add(day)
+
+    def has_other_days(name: str) -> bool:
+        return (header := holdings.grids.header(name)) is not None and not days.issuperset(header.days)
+
+    return _targets(holdings, month, sources, has_other_days)
 
 
 DAILY_MEAN, MONTHLY_MEAN = Kind("daily mean", _daily), Kind("monthly mean", _monthly, monthly=True)

@@ -1,11 +1,10 @@
 """One granule's Level 2. Each step sees a halo of its neighbours' rows, so that granules leave no seam."""
 
 import logging
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -18,84 +17,16 @@ from scatwind.io.files.listing import name_as_text
 from scatwind.io.forecast import open_forecast
 from scatwind.io.surface import open_surface
 from scatwind.pipeline.level2.ambiguity import halo_rows, remove_ambiguity
-from scatwind.pipeline.level2.granules import Granule, as_time, row_dimension, row_times
+from scatwind.pipeline.level2.granules import Granule, row_times
+from scatwind.pipeline.level2.halos import Pick, widened, with_halo
 from scatwind.pipeline.level2.inversion import HALO_ROWS, invert
 from scatwind.pipeline.level2.neighbours import Job
-from scatwind.pipeline.level2.provenance import OF_INVERSION
 from scatwind.pipeline.level2.recipe import Recipe
 
 LOG = logging.getLogger(__name__)
 
 #: Granules kept inverted: a halo's worth of the shortest, on both sides.
 CACHED_PARTS = 20
-BEFORE, AFTER = -1, 1
-
-#: Picks rows by their times.
-Pick = Callable[[np.ndarray], slice]
-#: Gives the rows of a neighbour that are picked, or None if it cannot lend any.
-Lend = Callable[[Granule, Pick], xr.Dataset | None]
-
-
-class Widened(NamedTuple):
-    """A granule's rows, which are `own`, between those of the `lenders`."""
-
-    whole: xr.Dataset
-    own: slice
-    lenders: list[Granule]
-
-
-def _rows_beyond(times: np.ndarray, *, edge: int, sense: int, count: int) -> slice:
-    """At most `count` rows next to the time `edge`, on one side of it."""
-    beyond = np.flatnonzero(sense * (times.astype("datetime64[s]") - as_time(edge)) > np.timedelta64(0, "s"))
-    rows = beyond[::sense][:count]
-    return slice(int(rows.min()), int(rows.max()) + 1) if rows.size else slice(0, 0)
-
-
-def _can_join(part: xr.Dataset, own: xr.Dataset) -> bool:
-    is_alike = all(part.attrs.get(name) == own.attrs.get(name) for name in ("model_hash", *OF_INVERSION))
-    return is_alike and part.sizes[row_dimension(part)] > 0
-
-
-def _joined(name: Hashable, parts: Sequence[xr.Dataset], own: xr.Dataset) -> xr.Variable:
-    """A variable that only some have, like a finished product's errors, is NaN in the others."""
-    dim, like = row_dimension(own), own.variables[name]
-
-    def blank(part: xr.Dataset) -> xr.Variable:
-        return xr.Variable(like.dims, np.full([part.sizes[each] for each in like.dims], np.nan, np.float32))
-
-    pieces = [part.variables[name] if name in part.variables else blank(part) for part in parts]
-    values = np.concatenate([piece.transpose(*like.dims).values for piece in pieces], like.dims.index(dim))
-    return xr.Variable(like.dims, values, like.attrs, like.encoding)
-
-
-def _halo(
-    job: Job, sense: int, own: xr.Dataset, count: int, lend: Lend
-) -> Iterator[tuple[Granule, xr.Dataset]]:
-    """The neighbours' rows on one side, nearest first, as far as they can be had."""
-    last = job.granule
-    with suppress(ScatwindError):  # a neighbour's fault is reported with its own product
-        for granule in job.after if sense == AFTER else job.before:
-            edge = last.stop if sense == AFTER else last.start
-            part = lend(granule, partial(_rows_beyond, edge=edge, sense=sense, count=count))
-            if part is None or not _can_join(part, own):
-                return
-            yield granule, part
-            last, count = granule, count - part.sizes[row_dimension(part)]
-            if count <= 0:
-                return
-
-
-def _widened(job: Job, own: xr.Dataset, count: int, lend: Lend) -> Widened:
-    """A swath or Level 2, with up to `count` rows of its neighbours on each side."""
-    before, after = (dict(_halo(job, sense, own, count, lend)) for sense in (BEFORE, AFTER))
-    dim, parts = row_dimension(own), [*reversed(before.values()), own, *after.values()]
-    first = sum(part.sizes[dim] for part in before.values())
-    rows = slice(first, first + own.sizes[dim])
-    if len(parts) == 1:
-        return Widened(own, rows, [])
-    joined = {name: _joined(name, parts, own) for name, each in own.variables.items() if dim in each.dims}
-    whole = xr.Dataset({**own.variables, **joined}, attrs=own.attrs).set_coords(list(own.coords))
-    return Widened(whole, rows, [*reversed(before), *after])
 
 
 def _only(cells: xr.Dataset, rows: slice) -> xr.Dataset:
@@ -116,12 +47,9 @@ def _invert(job: Job, recipe: Recipe, pick: Pick = lambda times: slice(0, len(ti
     rows = pick(row_times(dataset))
     if job.granule.inverted:
         return _only(dataset, rows)
-    swath, own, _ = _widened(job, dataset, HALO_ROWS, _backscatter)
-    start, stop = own.start + rows.start, own.start + rows.stop
-    first = max(start - HALO_ROWS, 0)
-    needed = swath.isel({ROW: slice(first, stop + HALO_ROWS)})
-    cells = invert(needed, recipe.model, recipe.calibration, device=recipe.device)
-    return _only(cells, slice(start - first, stop - first))
+    swath, own, _ = widened(job, dataset, HALO_ROWS, _backscatter)
+    block, rows = with_halo(swath, slice(own.start + rows.start, own.start + rows.stop), HALO_ROWS)
+    return _only(invert(block, recipe.model, recipe.calibration, device=recipe.device), rows)
 
 
 _inverted_once = lru_cache(maxsize=CACHED_PARTS)(_invert)
@@ -182,7 +110,7 @@ def _with_winds(job: Job, cells: xr.Dataset, recipe: Recipe) -> xr.Dataset:
     if recipe.surface:
         fields["surface"] = open_surface(recipe.surface)
     lend = partial(_lent_cells, job, recipe, list(fields.values()))
-    whole, own, lenders = _widened(job, cells, halo_rows(cells), lend)
+    whole, own, lenders = widened(job, cells, halo_rows(cells), lend)
     winds = remove_ambiguity(whole, dealias=str(recipe.dealias), device=recipe.device, **fields)
     attrs = {f"{name}_files": _listed(source.files_for(*_span(whole))) for name, source in fields.items()}
     return _only(winds, own).assign_attrs(attrs, halo_files=_listed([granule.path for granule in lenders]))
