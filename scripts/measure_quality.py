@@ -20,8 +20,10 @@ import scatwind
 from scatwind.conventions.angles import turn_deg
 from scatwind.conventions.flags import Flag, flagged
 from scatwind.io.forecast import open_forecast
+from scatwind.pipeline.training.rain import stormy_passes, with_showers
 from scatwind.retrieval.ice_prior import near_shelf
-from scatwind.simulation.swaths import _with_rain, simulate
+from scatwind.retrieval.rain import SPOILT_FROM
+from scatwind.simulation.swaths import simulate
 
 SPEED_EDGES = (0, 4, 7, 10, 15, 25, 50)
 SWATH_PARTS = ("Inner", "Middle", "Outer")
@@ -41,7 +43,18 @@ REGIONS = {
     "Southern Barents Sea (water)": (70.5, 74, 34, 46),
     "Southern Ocean, 50–65°S (water)": (-65, -50, -180, 180),
 }
-RAIN_MM_H, RAIN_SPEED_EDGES = (2, 5, 10, 20), SPEED_EDGES[:-1]
+TROPICS_DEG, SHOWER_MM_H, SHOWER_DRAWS, GALE = 35.0, 3.0, 8, 17.2
+#: Added to the fore, mid and aft beams, in dB.
+FAULTS = {
+    "None": (0, 0, 0),
+    "Fore +0.5 dB": (0.5, 0, 0),
+    "Fore +1 dB": (1, 0, 0),
+    "Aft +1 dB": (0, 0, 1),
+    "Mid +1 dB": (0, 1, 0),
+    "Mid −1 dB": (0, -1, 0),
+    "Aft −3 dB": (0, 0, -3),
+    "All +1 dB": (1, 1, 1),
+}
 LONGITUDES = range(0, 360, 30)
 
 
@@ -57,9 +70,15 @@ def sea_cells(swaths: Iterable[xr.Dataset]) -> pd.DataFrame:
             "incidence": l2.mid_incidence.values,
             "far": flagged(flags, Flag.FAR_FROM_MODEL),
             "ice": flagged(flags, Flag.ICE),
+            "rain": flagged(flags, Flag.RAIN),
+            "rejected": flagged(flags, Flag.REJECTED),
+            "event": flagged(flags, Flag.MONITORING_EVENT),
+            "wind": l2.wind_speed.values,
         }
-        sea = np.isfinite(speed) & ~near_shelf(l2.lat.values, l2.lon.values)
-        frames.append(pd.DataFrame({name: values[sea] for name, values in columns.items()}))
+        sea = np.isfinite(speed) & ~near_shelf(l2.lat.values, l2.lon.values) & ~flagged(flags, Flag.LAND)
+        frames.append(
+            pd.DataFrame({name: values[sea] for name, values in columns.items()}, np.flatnonzero(sea))
+        )
     return pd.concat(frames)
 
 
@@ -74,17 +93,25 @@ def rejection_row(name: str, cells: pd.DataFrame) -> list[str]:
     return [name, percent(water.far), *rates]
 
 
-def rain_rows(name: str, swath: xr.Dataset) -> Iterator[list[object]]:
-    """Rain is put on every cell, and the cells are sorted by their speed without it."""
-    dry = sea_cells([swath])
-    water = ~dry.ice.values
-    bins = pd.cut(dry.speed[water].values, RAIN_SPEED_EDGES)
-    for rate in RAIN_MM_H:
-        rain = np.full(swath.lat.shape, rate, np.float32)
-        sigma0 = swath.sigma0.copy(data=_with_rain(swath.sigma0.values, swath.incidence.values, rain))
-        wet = sea_cells([swath.assign(sigma0=sigma0)])[water]
-        raised = (wet.speed - dry.speed[water])[~wet.far].mean()
-        yield [name, rate, *wet.far.groupby(bins, observed=False).agg(percent, 0), f"{raised:+z.1f}"]
+def rain_row(name: str, swath: xr.Dataset) -> list[str]:
+    """Each draw of showers has its own law of rain."""
+    dry, rng, draws = sea_cells([swath]).query("~ice"), np.random.default_rng(1), []
+    for _ in range(SHOWER_DRAWS):
+        showery, rate = with_showers(swath, rng)
+        wet = sea_cells([showery]).join(dry.wind.rename("dry_wind"), how="inner")
+        draws.append(wet[(rate.ravel()[wet.index] > SHOWER_MM_H) & (abs(wet.lat) < TROPICS_DEG)])
+    wet, tropical = pd.concat(draws), abs(dry.lat) < TROPICS_DEG
+    spoilt = wet.wind - wet.dry_wind > SPOILT_FROM
+    shares = spoilt, spoilt & ~wet.far, spoilt & ~wet.rejected, dry.rain[tropical], dry.rain[~tropical]
+    return [name, *map(percent, shares)]
+
+
+def fault_row(name: str, swath: xr.Dataset) -> list[str]:
+    faulty = (
+        swath.assign(sigma0=swath.sigma0.copy(data=swath.sigma0.values + np.float32(db)))
+        for db in FAULTS.values()
+    )
+    return [name, *(percent(sea_cells([each]).query("~ice").event, 0) for each in faulty)]
 
 
 def region_rows(cells: pd.DataFrame) -> Iterator[list[str]]:
@@ -113,13 +140,15 @@ def main(folder: Path) -> None:
         ["Swaths", "All", *speeds, *SWATH_PARTS],
         (rejection_row(*item) for item in (real | simulated).items()),
     )
+    ers = simulate("ers", wind=gfs, over=(0, 200), rows=1600)
+    judged = {name: swaths[name] for name in list(REAL)[1:]} | {"Simulated ERS": ers}
     print_table(
-        ["Swath", "Rain, mm/h", *speeds[:-1], "Speed error of kept cells, m/s"],
-        [
-            *rain_rows("Metop-B orbit", swaths["Metop-B orbit"]),
-            *rain_rows("Simulated ERS", simulate("ers", wind=gfs, over=(0, 200), rows=1600)),
-        ],
+        ["Swath", "Spoilt", "and without bit 6", "and not rejected", "No showers: tropics", "elsewhere"],
+        (rain_row(*item) for item in judged.items()),
     )
+    gales = sea_cells(stormy_passes(6, np.random.default_rng(1))).query(f"wind > {GALE}")
+    print(f"Gale-force cells of simulated cyclones with bit 9: {percent(gales.rain, 2)}%\n")
+    print_table(["Swath", *FAULTS], (fault_row(*item) for item in judged.items()))
     print_table(["Region", "Cells", "Flagged as ice, %"], region_rows(real["Metop-B orbit"]))
     print_table(
         ["Simulated water", "GFS winds", "Cyclone", "Cyclone, above 25 m/s"],

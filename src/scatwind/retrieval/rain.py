@@ -20,7 +20,7 @@ from scatwind.retrieval.surroundings import Surroundings
 
 SPOILT, INSTRUMENT = "spoilt", "instrument"  # the network's discrete variables
 SPOILT_FROM = 2.0  # m/s that rain adds
-RAIN_FROM = 0.15  # the probability at which a cell is flagged
+RAIN_FROM = 0.1  # the probability at which a cell is flagged
 STORMY_FROM = 14.0  # m/s under the hump. The sea is then too bright for rain to add much
 #: Rain that is heavy enough to feign a gale of this speed also drives its triplets this far into the cone.
 GALE, CLOUDBURST_DISTANCE = 17.2, 1.5

@@ -1,5 +1,6 @@
-"""Fill values and wrong azimuths, in a file and in memory."""
+"""Fill values and wrong azimuths, in a file, in memory and in chunks."""
 
+import dask
 import numpy as np
 import pytest
 from support.backscatter import sea_pass
@@ -8,6 +9,7 @@ from support.swath_files import netcdf_bytes
 import scatwind
 from scatwind.errors import SwathError
 from scatwind.io.swaths.opening import as_swath
+from scatwind.pipeline.level2 import lazy
 
 
 @pytest.fixture(params=["file", "memory"])
@@ -67,6 +69,19 @@ def test_a_stray_reversed_row_is_lost_alone(screened):
     swath = sea_pass(rows=20)
     swath.look_azimuth.values[6] += 180
     assert np.flatnonzero(~screened(swath).usable.all(["cell", "beam"])).tolist() == [6]
+
+
+def test_chunks_are_screened_as_the_whole_is_but_only_when_computed(monkeypatch):
+    monkeypatch.setattr(lazy, "BLOCK_KM", 0)
+    swath = sea_pass(rows=20)
+    swath.sigma0.values[7:13, 30] = [-20, -14, -21]
+    turned = swath.copy(deep=True)
+    turned.look_azimuth.values[10:] += 180
+    with dask.config.set(scheduler=lambda *_, **__: pytest.fail("computed early")):
+        stuck, wrong = (scatwind.retrieve(each.chunk(row=10), dealias="median") for each in (swath, turned))
+    assert np.argwhere(stuck.wind_speed.isnull().values).tolist() == [[row, 30] for row in range(7, 13)]
+    with pytest.raises(SwathError, match="wrong sense"):
+        wrong.compute()
 
 
 @pytest.mark.parametrize("pattern", ["ascat/M0*", "ascat/granules/h102*"])

@@ -39,7 +39,7 @@ def test_winds_that_showers_spoil_are_flagged_and_dry_ones_are_not(product):
     assert has(dry, Flag.RAIN).mean() < 0.01
     assert has(wet, Flag.REJECTED)[rain].all()
     assert wet.wind_speed.notnull().all()
-    assert (rain == (wet.rain_probability > 0.145)).all()
+    assert (rain == (wet.rain_probability > 0.095)).all()
 
 
 @pytest.mark.parametrize("product", PRODUCTS)
