@@ -7,6 +7,7 @@ from support.ice import has, turning_wind
 
 import scatwind
 from scatwind.conventions.flags import Flag
+from scatwind.pipeline.level2 import rain
 from scatwind.retrieval import quality
 from scatwind.retrieval.lookup import Axis, Lookup, grid
 from scatwind.retrieval.model import shipped_model
@@ -74,17 +75,18 @@ def test_false_alarms_are_even_across_speed_and_swath(instrument, spacing_km):
 
 
 def test_rain_is_rejected_but_keeps_its_wind():
-    rain = np.zeros((60, 42), np.float32)
-    rain[10:50] = 8
-    l2 = scatwind.retrieve(tropical(speed=7, rows=60, rain_mm_h=rain), dealias="median")
+    rate = np.zeros((60, 42), np.float32)
+    rate[10:50] = 8
+    l2 = scatwind.retrieve(tropical(speed=7, rows=60, rain_mm_h=rate), dealias="median")
     rejected = has(l2, Flag.REJECTED)
     # For the other directions, rain moves the triplet along the cone, where no residual can show it.
-    assert rejected[rain > 0].mean() > 0.4
-    assert rejected[rain == 0].mean() < 0.03
+    assert rejected[rate > 0].mean() > 0.4
+    assert rejected[rate == 0].mean() < 0.03
     assert np.isfinite(l2.wind_speed.values[rejected]).all()
 
 
-def test_a_rejected_cell_has_no_say_in_its_neighbours_winds():
+def test_a_rejected_cell_has_no_say_in_its_neighbours_winds(monkeypatch):
+    monkeypatch.setattr(rain, "RAIN_FROM", 2)  # it does have one in whether they lie under a shower
     cells, patch = scatwind.invert(tropical()), (slice(10, 30), slice(25, 38))
     cells["wvc_quality_flag"].values[patch] |= Flag.REJECTED | Flag.FAR_FROM_MODEL
     turned, kept = cells.copy(deep=True), ~has(cells, Flag.REJECTED)

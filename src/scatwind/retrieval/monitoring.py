@@ -33,7 +33,7 @@ FAR_DISTANCE, MOST_FAR_SHARE, FAR_WEIGHT = 3.8, 0.5, 3.0
 LEAST_SPEED = 4.0  # m/s; lighter winds vary too much within a cell
 #: Evidence is in nats for each patch of this area, which is a row of ASCAT's.
 PATCH_KM2 = 26_000.0
-#: Real orbits reach 2, and errors in the model function as large as ASCAT's reach 12 in 300 simulated orbits.
+#: With errors in the model function as large as ASCAT's, the worst of 220 simulated orbits reached 12.
 LIMIT = 14.0
 MARGIN = 2.0  # a failed stretch goes on until this much speaks for a sound instrument
 FEWEST_PATCHES = 15.0  # of open sea; in fewer, not even a gross fault reaches the limit

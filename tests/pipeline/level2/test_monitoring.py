@@ -49,6 +49,7 @@ def test_a_few_rows_alone_are_not_judged():
         ("ascat", (1, 0, 0), "the fore beam were too strong"),
         ("ascat", (0, -1, 0), "the mid beam were too weak"),
         ("ascat", (0, 0, -1), "the aft beam were too weak"),
+        ("ascat", (0, 2, 0), "the mid beam were too strong"),
         ("ers", (0, 1.5, 0), "the mid beam were too strong"),
     ],
 )
@@ -62,7 +63,9 @@ def test_a_biased_beam_fails_the_pass_and_is_named(instrument, offsets_db, cause
 
 def test_noise_fails_a_granule():
     swath = pacific(rows=48)
-    assert failed_rows(winds(biased(swath, np.random.default_rng(0).normal(0, 3, swath.sigma0.shape)))).all()
+    l2 = winds(biased(swath, np.random.default_rng(0).normal(0, 3, swath.sigma0.shape)))
+    assert failed_rows(l2).all()
+    assert "noisy" in notices(l2)[0]
 
 
 def test_a_failed_stretch_ends_near_the_fault_and_has_no_say_beyond():

@@ -8,6 +8,9 @@ from scatwind.conventions.flags import Flag, bits_where, flagged
 from scatwind.conventions.layout import spacing_of
 from scatwind.retrieval.monitoring import SUSPICIONS, Fits, evidence, judge
 
+#: A large bias in one beam speaks for the last, vague suspicion too, and the beam's name is of more use.
+VAGUE_SHARE = 0.3
+
 
 def _fits(cells: xr.Dataset, flags: IntArray) -> Fits:
     def values(name: str) -> np.ndarray:
@@ -37,4 +40,5 @@ def monitored(cells: xr.Dataset, flags: IntArray, *, spacing_km: float, reach_ro
 def likeliest_fault(cells: xr.Dataset, flags: IntArray) -> str:
     """What the σ0 of these rows, which failed, looks like."""
     totals = evidence(_fits(cells, flags), spacing_of(cells))[0].sum(axis=-1).min(axis=-1)
+    totals[-1] *= VAGUE_SHARE
     return SUSPICIONS[totals.argmax() if totals.max() > 0 else -1]
