@@ -3,7 +3,7 @@
     python scripts/make_gallery.py DATA
 
 DATA holds the Metop-A and Metop-B orbits of 2017-02-20 as ascat/M02*.bfr and ascat/M01*.bfr, and OSI SAF's
-Level 2 files of 2015-07-02 in osisaf/.
+Level 2 files of 2015-07-02 in osisaf/. The zoomable map's picture needs playwright, and chromium on PATH.
 """
 
 import argparse
@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
+from playwright.sync_api import sync_playwright
 
 import scatwind
 from scatwind.cli import main as command_line
@@ -22,7 +23,8 @@ from scatwind.simulation.swaths import simulate
 from scatwind.simulation.weather import Cyclone, combined, prevailing
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
-DPI = 120
+DPI = 110
+WINDOW, POINTER = (1200, 760), (560, 190)  # in pixels
 TYPHOON = Cyclone((21.0, 127.0), peak_speed=38.0)
 RAIN_MM_H, RAIN_BAND = 15.0, (slice(64, 67), slice(24, 40))
 
@@ -57,10 +59,17 @@ ENTRIES = (
         "Whole orbits get the globe. The later pass lies on top.",
     ),
     Entry(
+        "zoom",
+        "A map to pan and zoom",
+        "metop-a.nc metop-b.nc --region -134 -124 -39 -33 --out winds.html",
+        "A low in the South Pacific, with the pointer on one cell. The page holds both orbits whole.",
+    ),
+    Entry(
         "storm",
         "A storm",
-        "typhoon.nc --storm 21 127 --radius 450",
-        "Simulated σ0. The hue changes at 34, 50 and 64 knots. A cross marks a rejected wind.",
+        "typhoon.nc --storm 21 127",
+        "Simulated σ0. The fix is found in the winds. A dashed radius is a lower bound, here cut by the "
+        "swath's edge. The hue changes at 34, 50 and 64 knots, and a cross marks a rejected wind.",
     ),
     Entry(
         "barbs",
@@ -69,10 +78,22 @@ ENTRIES = (
         "The box crosses 180°. The feathers are on the southern hemisphere's side.",
     ),
     Entry(
+        "coast",
+        "The coast",
+        "metop-a.nc --region 77 84 4.5 11.5",
+        "Sri Lanka, the Gulf of Mannar and Palk Strait. The land's echo is taken out of each coastal cell.",
+    ),
+    Entry(
+        "error",
+        "Total error",
+        "metop-b.nc --field error --region -142 -118 -45 -28",
+        "The error grows where the wind changes from cell to cell, as along the fronts of this low.",
+    ),
+    Entry(
         "confidence",
         "Confidence",
         "metop-a.nc --field confidence --region -145 -110 5 40",
-        "Dark cells are those whose direction may be reversed.",
+        "Dark cells are those whose direction may be reversed. Pink marks those that are flagged for it.",
     ),
     Entry(
         "aliases",
@@ -134,13 +155,30 @@ def write_inputs(data: Path) -> None:
     scatwind.retrieve(swath).to_netcdf("typhoon.nc")
 
 
+def photograph(page_file: Path, picture: str) -> None:
+    """A page as a browser shows it, with the pointer on the map."""
+    with sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": WINDOW[0], "height": WINDOW[1]}, offline=True)
+        page.goto(page_file.resolve().as_uri())
+        page.wait_for_selector('body[aria-busy="false"]')
+        page.click("summary")
+        page.mouse.move(*POINTER)
+        page.wait_for_selector("#card", state="visible")
+        page.screenshot(path=picture)
+
+
 def draw(entry: Entry) -> str:
     """Write the picture, with 255 colours so that it is small, and return its section of the page."""
+    arguments = entry.arguments.split()
+    still = [] if "--out" in arguments else ["--out", f"{entry.name}.png", "--dpi", str(DPI)]
     try:
-        command_line(["plot", *entry.arguments.split(), "--out", f"{entry.name}.png", "--dpi", str(DPI)])
+        command_line(["plot", *arguments, *still])
     except SystemExit as stop:
         if stop.code:
             raise
+    if not still:
+        photograph(Path(arguments[-1]), f"{entry.name}.png")
     image = f"images/gallery-{entry.name}.png"
     with Image.open(f"{entry.name}.png") as picture:
         small = picture.convert("RGB").quantize(

@@ -44,6 +44,8 @@ def test_every_kind_of_file_gets_a_picture(cli, tmp_path, l2_file):
         picture = tmp_path / "maps" / f"{name}_map.svg"
         assert title in picture.read_text() and ElementTree.parse(picture).getroot().tag.endswith("svg")
 
+    storm = cli("plot", tmp_path / "grid.nc", "--storm", 0, -124, "--out", tmp_path, *SMALL)
+    assert (storm.status, storm.err) == (0, "")
     density = cli("plot", tmp_path / "cells.nc", "--at", 20, 135, "--out", tmp_path, *SMALL)
     assert (density.status, names(density)) == (0, ["cells_at_20_135.png"])
 

@@ -78,6 +78,17 @@ def test_a_map_states_its_units_time_and_source():
         assert part in text
 
 
+def test_winds_with_no_flags_are_called_unchecked():
+    passes = [pacific().drop_vars("wvc_quality_flag"), pacific(platform="metop-c")]
+    assert "MetOp-B ASCAT (unchecked: no flags), MetOp-C ASCAT  " in words(plot_map(passes))
+
+
+def test_a_coastal_wind_is_drawn_like_any_other():
+    l2 = pacific(steady(10, 0))
+    l2["wvc_quality_flag"][:] = int(Flag.LAND)
+    assert values_at(plot_map(l2, vectors="none"), *at(l2, (18, 30))) == pytest.approx(10, abs=COLOUR_STEP)
+
+
 def test_a_grid_credits_the_makers_of_its_winds():
     passes = [pacific(), pacific().assign_attrs(institution="An agency")]
     assert "Data: An agency" in words(plot_map(scatwind.grid(passes, 2)))

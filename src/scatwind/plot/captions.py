@@ -46,8 +46,7 @@ def when_text(sources: Sequence[Drawable], times: TimeArray) -> str:
 
 
 def instruments_text(sources: Sequence[Drawable]) -> str:
-    unchecked = any(source.kind == "Level 2" and not source.has("wvc_quality_flag") for source in sources)
-    return _listed(source.label for source in sources) + " (no quality flags: unchecked)" * unchecked
+    return _listed(source.label + " (unchecked: no flags)" * source.unchecked for source in sources)
 
 
 def credit_text(sources: Sequence[Drawable], *more: str) -> str:

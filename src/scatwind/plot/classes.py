@@ -69,7 +69,7 @@ GAPS = Classes(
     (
         SEA_ICE,
         replace(MONITORING, colour="#b58d8d"),
-        CellClass("rejected: rain", "#d9a066", lambda source: source.rejected & source.flagged(Flag.RAIN)),
+        CellClass("rejected: rain", "#7d6a58", lambda source: source.rejected & source.flagged(Flag.RAIN)),
         CellClass("rejected", "#989da4", lambda source: source.rejected & ~over_land(source)),
         DOUBTFUL,
         CellClass("no value", "#dde2e8"),

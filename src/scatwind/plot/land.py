@@ -12,6 +12,7 @@ import shapely
 from matplotlib.axes import Axes
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
+from matplotlib.patheffects import withStroke
 
 from scatwind.conventions.angles import turn_deg
 from scatwind.plot.page import COAST, LAND
@@ -60,8 +61,7 @@ def draw_land(axes: Axes, view: View, *, land_zorder: float, coast_zorder: float
         width = 0.35 if view.outline == "globe" else 0.5
         # add_patch would walk every segment in Python to update the limits.
         axes.add_artist(PathPatch(paths[0], facecolor=LAND, linewidth=0, zorder=land_zorder, gid="land"))
-        axes.add_artist(
-            PathPatch(
-                paths[1], fill=False, edgecolor=COAST, linewidth=width, joinstyle="round", zorder=coast_zorder
-            )
-        )
+        coast = PathPatch(paths[1], fill=False, ec=COAST, lw=width, joinstyle="round", zorder=coast_zorder)
+        if view.outline == "box":  # so that the coast shows on a dark cell that reaches over it
+            coast.set_path_effects([withStroke(linewidth=3 * width, foreground=LAND)])
+        axes.add_artist(coast)

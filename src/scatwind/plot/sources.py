@@ -57,6 +57,11 @@ class Drawable:
     def is_mean(self) -> bool:
         return self.kind == "Level 3" and self.dataset.attrs.get("method") == "mean"
 
+    @property
+    def unchecked(self) -> bool:
+        """Whether a subsetter has dropped the flags that tell good winds from bad."""
+        return self.kind == "Level 2" and not self.has("wvc_quality_flag")
+
     @cached_property
     def shape(self) -> tuple[int, ...]:
         return tuple(self.dataset.sizes[dim] for dim in DIMS[self.kind])

@@ -74,8 +74,13 @@ class Pen:
         knots = np.maximum(speed * KNOTS_PER_M_S, 1e-3)
         # Matplotlib draws a barb of `length` L over L²/2 points.
         length = np.sqrt(2 * BARB_LENGTH * self.spacing_in * POINTS_PER_INCH)
-        colours = np.where(doubtful, DOUBT, colour)[np.isfinite(east + knots)].tolist()  # it skips the others
-        strokes = [([INK], 1.4, None), (colours, 0.7, gid)] if colour == PAPER else [(colours, 0.6, gid)]
+        doubtful = doubtful[np.isfinite(east + knots)]  # Matplotlib skips the others
+        strokes: list[tuple[Any, float, str | None]] = [
+            (np.where(doubtful, DOUBT, colour).tolist(), 0.7, gid)
+        ]
+        if colour == PAPER or doubtful.any():
+            outline = np.where(doubtful, PAPER, INK if colour == PAPER else "none")
+            strokes.insert(0, (outline.tolist(), 1.4, None))
         for stroke, width, name in strokes:
             self.axes.barbs(
                 x,

@@ -4,7 +4,7 @@ from functools import cache
 from typing import Any
 
 from scatwind.errors import required
-from scatwind.plot.page import COAST, INK, MUTED, SEA
+from scatwind.plot.page import COAST, INK, LAND, MUTED, SEA
 
 
 def require_bokeh() -> None:
@@ -43,12 +43,22 @@ def bokeh_plot() -> Any:
         "land": models.Patches(**lines, fill_color="colour", line_color=None),
         "cells": models.ImageRGBA(image="image", x="x", y="y", dw="dw", dh="dh"),
         "graticule": models.MultiLine(**lines, line_color=INK, line_alpha=0.16),
+        "shore": models.MultiLine(**lines, line_color=LAND, line_width=2, line_join="round"),
         "coast": models.MultiLine(**lines, line_color=COAST, line_width=0.8, line_join="round"),
         "strokes": models.MultiLine(
             **lines, line_color="colour", line_width="width", line_cap="round", line_join="round"
         ),
         "labels": models.Text(
-            x="x", y="y", text="text", text_color=MUTED, text_font_size="11px", x_offset=3, y_offset=-2
+            x="x",
+            y="y",
+            text="text",
+            text_color=MUTED,
+            text_font_size="11px",
+            x_offset=3,
+            y_offset=-2,
+            background_fill_color=SEA,
+            background_fill_alpha=0.8,
+            padding=1,
         ),
         "chosen": models.Scatter(x="x", y="y", size=16, fill_color=None, line_color="red", line_width=2),
     }

@@ -20,7 +20,7 @@ COLUMNS = {
     "rain": "rain_probability",
 }
 COLOURS, STORM_TOP_KT = 100, 100
-TITLES = {"speed": "Wind speed", "force": "Wind speed, by warning force"}
+TITLES = {"speed": "Wind speed", "force": "Warning force"}
 
 
 def class_keys(classes: Classes) -> list[dict[str, str]]:

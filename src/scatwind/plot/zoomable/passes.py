@@ -27,6 +27,7 @@ class Piece:
     span: TimeArray
     codes: dict[str, IntArray]
     name: str = ""
+    unchecked: bool = False
 
     def continues(self, first: "Piece") -> bool:
         alike = (self.platform, self.direction) == (first.platform, first.direction)
@@ -60,7 +61,8 @@ def pieces_of(source: Drawable, fields: Mapping[str, MapField]) -> Iterator[Piec
     for each in np.unique(number[rows]):
         own = number[rows] == each
         direction = ASCENDING if northward[rows[own][0]] else DESCENDING
-        yield Piece(source.label, direction, time_span([time[own]]), {k: v[own] for k, v in codes.items()})
+        part = {name: column[own] for name, column in codes.items()}
+        yield Piece(source.label, direction, time_span([time[own]]), part, unchecked=source.unchecked)
 
 
 def _packed(pieces: list[Piece], fields: Mapping[str, MapField]) -> dict[str, Any]:
@@ -73,7 +75,7 @@ def _packed(pieces: list[Piece], fields: Mapping[str, MapField]) -> dict[str, An
     return {
         "platform": first.platform,
         "name": first.name or f"{when}, {first.direction}",
-        "unchecked": not first.name and "wvc_quality_flag" not in columns,
+        "unchecked": first.unchecked,
         "columns": columns,
     }
 

@@ -42,7 +42,9 @@ async function drawLand(frame) {
       lines.push(ring.coast);
     }
   }
-  return { land, coast: { xs: land.xs, ys: lines } };
+  // Close up, a pale line beneath the coast shows it on dark cells that reach over it.
+  const line = { xs: land.xs, ys: lines };
+  return { land, coast: line, shore: coast.fromKm ? { xs: [], ys: [] } : line };
 }
 
 /** West, east, south and north of a frame, in degrees. */

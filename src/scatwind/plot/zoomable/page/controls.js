@@ -52,10 +52,11 @@ function showLegend(choice) {
   const stripes = (colour) => `repeating-linear-gradient(-45deg, ${colour} 0 1.5px, white 1.5px 4px)`;
   const shown = coloursShown(choice);
   const gaps = [...new Set(content.gapsSeen.filter(([, trust, wind]) => !(wind && shown[trust])).map(([gap]) => gap))];
+  const striped = (level) => layer.hides === "rejected" && content.gapsSeen.some(([, trust]) => trust === level);
   const keys = [
     ...(layer.classes ?? (choice.gaps ? gaps.map((gap) => content.gaps[gap]) : [])),
-    layer.hides === "rejected" && choice.doubtful && { label: "doubtful direction", colour: stripes(doubt) },
-    layer.hides === "rejected" && choice.rejected && { label: "rejected", colour: stripes(rejected) },
+    choice.doubtful && striped(DOUBTFUL) && { label: "doubtful direction", colour: stripes(doubt) },
+    choice.rejected && striped(REJECTED) && { label: "rejected", colour: stripes(rejected) },
     choice.forecast && { label: "forecast", colour: forecast },
     choice.aliases && { label: "sticks: aliases, downwind; longer is likelier" },
     choice.barbs && { label: "zoom in for barbs: half 5 knots, full 10, pennant 50" },
