@@ -80,7 +80,7 @@ ENTRIES = (
     Entry(
         "coast",
         "The coast",
-        "metop-a.nc --region 77 84 4.5 11.5",
+        "metop-a.nc --region 77 84 4.5 11.5 --limits 0 10",
         "Sri Lanka, the Gulf of Mannar and Palk Strait. The land's echo is taken out of each coastal cell.",
     ),
     Entry(

@@ -80,7 +80,8 @@ class Fix:
         return float(reach + distance_km(*self.centre, *np.array([lat, lon])))
 
     def _line(self, chart: Chart, bearing_deg: Any, km: Any, **style: Any) -> None:
-        x, y = chart.view.project(*destination(*self.centre, np.asarray(bearing_deg), np.asarray(km)))
+        lat, lon = self.centre
+        x, y = chart.view.project(*destination(lat, lon, np.asarray(bearing_deg), np.asarray(km)))
         chart.axes.plot(x, y, zorder=ZORDER, path_effects=HALO, **style)
 
     def _draw_radii(self, chart: Chart, knots: int) -> Iterator[Artist]:

@@ -21,9 +21,9 @@ def bokeh_script() -> str:
 @cache
 def bokeh_plot() -> Any:
     """As `Bokeh.embed.embed_item` takes it. It is the same on every page, and holds no user's text."""
-    from bokeh import models
     from bokeh.embed import json_item
 
+    models = required("bokeh.models", extra="html")
     pan, zoom = models.PanTool(), models.WheelZoomTool(zoom_on_axis=False, speed=1 / 400)
     plot = models.Plot(
         name="plot",

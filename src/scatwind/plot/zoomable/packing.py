@@ -27,7 +27,7 @@ class Scale(NamedTuple):
 
     def packed(self, codes: IntArray) -> dict[str, Any]:
         """Neighbours are alike, so their differences are deflated: all the low bytes, then the next."""
-        change = np.diff(codes.astype(np.int32), prepend=np.int32(0))
+        change: Any = np.diff(codes.astype(np.int32), prepend=np.int32(0))
         unsigned = ((change << 1) ^ (change >> 31)).astype("<u4")
         width = max(1, (int(unsigned.max(initial=0)).bit_length() + 7) // 8)
         planes = unsigned.view(np.uint8).reshape(-1, 4).T[:width]

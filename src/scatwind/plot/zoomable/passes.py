@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from scatwind.conventions.arrays import IntArray, TimeArray
+from scatwind.conventions.arrays import BoolArray, IntArray, TimeArray
 from scatwind.conventions.level3 import ASCENDING, DESCENDING
 from scatwind.plot import captions
 from scatwind.plot.classes import GAPS
@@ -34,7 +34,7 @@ class Piece:
         return alike and not (self.name or first.name) and bool(self.span[1] - first.span[0] < LONGEST_PASS)
 
 
-def _pass_numbers(source: Drawable) -> tuple[IntArray, IntArray]:
+def _pass_numbers(source: Drawable) -> tuple[IntArray, BoolArray]:
     """For each row: the number of its pass, and whether that runs north."""
     lat = np.ma.masked_invalid(source.lat).mean(axis=1).filled(np.nan)
     step = np.full(lat.size, np.nan)
@@ -80,7 +80,7 @@ def _packed(pieces: list[Piece], fields: Mapping[str, MapField]) -> dict[str, An
     }
 
 
-def gaps_seen(pieces: Iterable[Piece]) -> list[tuple[int, ...]]:
+def gaps_seen(pieces: Iterable[Piece]) -> list[list[int]]:
     """For the legend: each way in which a class of `GAPS`, a level of trust and having a wind go together."""
     seen = np.zeros((len(GAPS.members), 3, 2), bool)
     for piece in pieces:
