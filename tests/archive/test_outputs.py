@@ -66,7 +66,8 @@ def test_outputs_are_made_when_switched_on_and_follow_their_products(site):
     shutil.rmtree(site.out / "cubes")
     site.files("tables/**/*")[0].write_text("time,la")
     site.files("level3/**/*monthly*")[0].unlink()
-    assert site.run().faults == []
+    journal = site.run()
+    assert (journal.faults, ["was damaged" in warning for warning in journal.warnings]) == ([], [True])
     require_in_step(site)
 
 

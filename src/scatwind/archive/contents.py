@@ -1,6 +1,7 @@
 """The files that a tree holds, each checked against the size and date with which it was published."""
 
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
@@ -65,6 +66,14 @@ class Contents:
         """Of a staged file, or one in the tree that is to have another name."""
         self.tree.publish(staged, name)
         self.accept(_seen(name, self.path(name).stat()))
+
+    def publish_all(self, staged: Mapping[str, Path]) -> None:
+        """The ledger first forgets the files that are replaced, or after a crash they would seem damaged."""
+        for name in staged.keys() & self._known.keys():
+            self._ledger.forget(self._known[name])
+        self._ledger.commit()
+        for name, path in staged.items():
+            self.publish(path, name)
 
     def rename(self, name: str, new: str) -> None:
         self.publish(self.path(name), new)

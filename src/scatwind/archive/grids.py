@@ -113,9 +113,7 @@ def _publish(ledger: Ledger, contents: Contents, grid: GridRecord, staged: dict[
         ledger.put(other._replace(files="\n".join(n for n in other.files.splitlines() if n not in staged)))
     ledger.put(grid._replace(files="\n".join(dict.fromkeys([*old, *staged]))))
     ledger.mark_changed(grid.day)
-    ledger.commit()
-    for name, path in staged.items():
-        contents.publish(path, name)
+    contents.publish_all(staged)
     for name in set(old) - staged.keys():
         contents.remove(name)
     ledger.put(grid._replace(due=False, files="\n".join(staged)))

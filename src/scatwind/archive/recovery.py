@@ -64,17 +64,23 @@ class Recovery:
         self._fields = FilesByName(fields)
 
     def run(self, pool: Executor, journal: Journal) -> None:
-        contents, to_read = self._contents, {}
-        for name, (seen, before) in sorted(contents.unchecked.items()):
+        """NetCDF is read. Any other file is judged by its size, unless the ledger proves to be behind."""
+        contents, unchecked = self._contents, dict(sorted(self._contents.unchecked.items()))
+        to_read = {contents.path(name): name for name in unchecked if _is_netcdf_product(name)}
+        if to_read:
+            self._read_all(to_read, pool, journal)
+        is_behind = any(map(contents.has, to_read.values()))
+        for name, (seen, before) in unchecked.items():
             if _is_netcdf_product(name):
-                to_read[contents.path(name)] = name
-            elif before and seen.size != before.size:
-                fault = f"{contents.path(name)}: has {seen.size} bytes, and was written with {before.size}"
-                contents.accept(seen._replace(fault=as_text(fault)))
-            else:
-                contents.accept(seen._replace(fault=before and before.fault))
-        if not to_read:
-            return
+                continue
+            fault = before and before.fault
+            if before and seen.size != before.size:
+                cut = f"{contents.path(name)}: has {seen.size} bytes, and was written with {before.size}"
+                fault = None if is_behind or before.fault else as_text(cut)
+            contents.accept(seen._replace(fault=fault))
+
+    def _read_all(self, to_read: Mapping[Path, str], pool: Executor, journal: Journal) -> None:
+        contents = self._contents
         were_due = {grid.key for grid in self._ledger.grids() if grid.due}
         for done, (path, result) in enumerate(pool.map(partial(guarded, _read), to_read), 1):
             journal.progress("Products entered in the ledger", done, len(to_read))

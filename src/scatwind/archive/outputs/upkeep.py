@@ -72,8 +72,7 @@ def _changed(holdings: Holdings, record: OutputRecord) -> None:
 def _publish(holdings: Holdings, order: OutputOrder, staged: dict[str, Path]) -> None:
     """Until the commit the ledger has the old signature, so after a crash the next run does it again."""
     record = order.record
-    for name, path in staged.items():
-        holdings.contents.publish(path, name)
+    holdings.contents.publish_all(staged)
     for name in () if order.in_place else {record.key, *record.files.splitlines()} - staged.keys():
         holdings.contents.remove(name)
     holdings.ledger.put(record._replace(files="\n".join(sorted(staged))))
