@@ -10,7 +10,9 @@ MODULES = (
     "scatwind.pipeline.plot",
     "scatwind.plot.maps",
     # These are imported on first use.
+    "scatwind.dealias.auto",
     "dask.array",
+    "dask.distributed",  # which xarray asks for its locks
     "eccodes",
     "netCDF4",
     "numba.np.arraymath",
@@ -19,3 +21,5 @@ MODULES = (
 with heavy_imports():
     for name in MODULES:
         import_module(name)
+    # Numba would set itself up in each worker, as that loads its first compiled function.
+    import_module("numba.core.registry").cpu_target.target_context.refresh()
