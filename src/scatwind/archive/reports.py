@@ -112,9 +112,3 @@ def summary_lines(status: Mapping[str, Any]) -> list[str]:
         if day["winds"]:
             lines[-1] += f"; {day['rejection_rate']:.1%} rejected, mean residual {day['mean_residual']:.2f}"
     return [as_text(line) for line in (*lines, *status["warnings"], *status["failures"])]
-
-
-def write_pages(inventory: Inventory) -> None:
-    from scatwind.archive.pages import index
-
-    index.write_pages(inventory)

@@ -11,6 +11,7 @@ from scatwind.archive.faults import as_text
 from scatwind.archive.inventory import Inventory
 from scatwind.archive.ledger import Entry, Totals
 from scatwind.archive.pages.rendering import render
+from scatwind.archive.pages.storms import Summary, current_storms, storms_of, write_storm_pages
 from scatwind.archive.pages.trends import midnight, trends
 from scatwind.archive.reports import MOST_FAULTS, faults, newest_data, rates, utc
 from scatwind.archive.tree import INDEX, MONTHS
@@ -84,6 +85,10 @@ def _rows(inventory: Inventory, entries: Iterable[Entry]) -> list[dict[str, Any]
     ]
 
 
+def _listed(inventory: Inventory, storms: Iterable[Summary]) -> list[tuple[Summary, str | None]]:
+    return [(storm, utc(storm.time)) for storm in storms if (inventory.tree.root / storm.page).exists()]
+
+
 def _write_month(inventory: Inventory, month: str, daily: Daily, dates: list[str]) -> None:
     first = date.fromisoformat(f"{month}-01")
     last = first.replace(day=calendar.monthrange(first.year, first.month)[1])
@@ -93,6 +98,7 @@ def _write_month(inventory: Inventory, month: str, daily: Daily, dates: list[str
         "month.html",
         name := f"{MONTHS}/{month}.html",
         month=month,
+        storms=_listed(inventory, reversed(storms_of(inventory.ledger, month))),
         means=_outputs(inventory, "monthly mean", month),
         days=_days(inventory, daily, [day for day in dates if day.startswith(month)]),
         trends=trends(daily, first, last, events),
@@ -114,6 +120,7 @@ def _write_index(inventory: Inventory, daily: Daily, dates: list[str]) -> None:
     page = render(
         "index.html",
         INDEX,
+        storms=_listed(inventory, current_storms(ledger, newest)),
         days=_days(inventory, daily, past[:INDEX_DAYS]),
         months=sorted({day[:7] for day in dates}, reverse=True),
         whole=rates(*daily.values()),
@@ -129,8 +136,9 @@ def _write_index(inventory: Inventory, daily: Daily, dates: list[str]) -> None:
 
 
 def write_pages(inventory: Inventory) -> None:
-    """The index, and each changed month's page. They hold no clock time, so an idle run leaves them."""
+    """The index, and the changed months and storms. They hold no clock time, so an idle run leaves them."""
     ledger = inventory.ledger
+    write_storm_pages(inventory)
     daily = ledger.daily_totals()
     dates = sorted(
         {day for day, _ in daily} | {grid.day for grid in ledger.grids() if grid.files}, reverse=True
