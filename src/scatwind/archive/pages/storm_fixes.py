@@ -56,7 +56,7 @@ def read_fixes(root: Path, table: str) -> list[Fix]:
                 row["storm_id"],
                 row["name"],
                 row["centre"],
-                _number(row["max_wind_kt"]),
+                (peak := _number(row["max_wind_kt"])) and peak // 1,  # 63.6 knots is not hurricane force
                 {
                     kt: [
                         Radius(_number(row[f"r{kt}_{q}_nmi"]), bool(row[f"r{kt}_{q}_cut"])) for q in QUADRANTS
