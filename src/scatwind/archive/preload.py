@@ -1,5 +1,6 @@
 """What a worker would import. Only the process of which local workers are copies imports this module."""
 
+import sys
 from importlib import import_module
 
 from scatwind.runtime.importing import heavy_imports
@@ -12,11 +13,13 @@ MODULES = (
     # These are imported on first use.
     "scatwind.dealias.auto",
     "dask.array",
-    "dask.distributed",  # which xarray asks for its locks
     "eccodes",
     "netCDF4",
     "numba.np.arraymath",
 )
+
+# xarray would import it before each worker's first write, only to learn that this is no Dask worker.
+sys.modules["distributed"] = None  # type: ignore[assignment]
 
 with heavy_imports():
     for name in MODULES:

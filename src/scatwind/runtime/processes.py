@@ -22,6 +22,8 @@ LIVES = 2  # the system may kill a worker for the memory that another took
 TIDYING_S = 5.0
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+#: Or else glibc hands each large array back to the system, and the next one pays for its pages again.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
 
 
 class WorkerDied(Exception):
@@ -56,7 +58,8 @@ def prepare(preload: Sequence[str]) -> Any:
     from multiprocessing import forkserver
 
     multiprocessing.set_forkserver_preload([__name__, *preload])
-    with handled(signal.SIGINT, signal.SIG_IGN), environment(_ONE_THREAD):  # the workers inherit both
+    inherited = _ONE_THREAD | {name: os.environ.get(name, value) for name, value in _KEEP_MEMORY.items()}
+    with handled(signal.SIGINT, signal.SIG_IGN), environment(inherited):  # the workers inherit both
         forkserver.ensure_running()
     return multiprocessing.get_context("forkserver")
 
