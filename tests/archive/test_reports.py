@@ -39,7 +39,8 @@ def test_names_stay_text_and_every_link_leads_somewhere(site):
     for name in (f"{ODD}.bad", os.fsdecode(b"line\nbreak \x1b[2J \xff")):
         (site.feed / name).write_bytes(b"\0")
         settle(site.feed / name)
-    journal = site.run(grid={"resolution": 1, "region": [-140, -100, -60, -30]})
+    grid, outputs = {"resolution": 1, "region": [-140, -100, -60, -30]}, {"html": True, "means": "monthly"}
+    journal = site.run(grid=grid, outputs=outputs)
     assert journal.products == 1
     assert all(line.isprintable() for line in journal.lines)
     index, month = Page(site.out / "index.html"), Page(site.out / "months" / "2020-03.html")
@@ -49,6 +50,7 @@ def test_names_stay_text_and_every_link_leads_somewhere(site):
     for page in (index, month):
         assert "img" in page.tags and "script" not in page.tags
         assert all(target.is_file() for target in page.targets)
+        assert "2020-03-01.html" in [target.name for target in page.targets] and "Daily mean" in page.text
 
 
 def test_the_status_shows_a_stale_feed_and_a_drifting_instrument(site):

@@ -16,7 +16,13 @@ class Server:
         self.url = url
 
     def ask(self, method, path, **body):
-        reply = httpx.request(method, f"{self.url}/{path}", json=body, trust_env=False, timeout=60)
+        """A server whose SQLite is busy answers 503, on which Prefect's own client asks again too."""
+
+        def answered():
+            reply = httpx.request(method, f"{self.url}/{path}", json=body, trust_env=False, timeout=60)
+            return reply.status_code != 503 and reply
+
+        reply = wait_until(answered)
         return reply.raise_for_status().content and reply.json()
 
     def __call__(self, kind, **query):
