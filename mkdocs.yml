@@ -39,6 +39,7 @@ nav:
       - how-to/calibrate.md
       - how-to/train.md
       - how-to/motbf.md
+      - how-to/network.md
   - Reference:
       - reference/api.md
       - reference/commands.md
@@ -56,6 +57,8 @@ nav:
       - results/densities.md
       - results/quality-and-ice.md
       - results/coast-and-errors.md
+      - results/storms.md
+      - results/validation.md
       - results/speed.md
       - results/periodic-densities.md
       - results/motbf.md

@@ -1,12 +1,15 @@
 """The manual's examples run as they are printed."""
 
 import glob
+import inspect
 import re
 import shlex
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
 
+import scatwind
 from scatwind.conventions import level2
 
 ROOT = Path(__file__).parents[1]
@@ -69,4 +72,24 @@ def test_the_page_for_ocean_scientists(cli):
 def test_the_page_for_forecasters(cli):
     [fix] = run_examples("docs/how-to/storms.md", cli)["fixes"].itertuples()
     assert (fix.lat, fix.lon) == pytest.approx((20, 170), abs=0.1)
-    assert len(list(Path("storms").glob("*.png"))) == 1
+    assert len(list(Path("storms").glob("*.png"))) == 1 and Path("passes.html").stat().st_size
+
+
+def test_the_page_on_networks(cli, real_data):
+    Path("orbit.bfr").symlink_to(real_data / "ascat/granules/h101_20170220_103300_METOPA_53656_EUM.buf")
+    assert run_examples("docs/how-to/network.md", cli)["network"].edges
+
+
+def test_each_function_on_the_api_page_has_its_parameters_and_an_example():
+    names = re.findall(
+        r"^::: (.*)", (ROOT / "docs/reference/api.md").read_text(encoding="utf-8"), re.MULTILINE
+    )
+    functions = {name: found for name in names if not isinstance(found := resolve_name(name), type)}
+    assert {
+        f"scatwind.{name}" for name in scatwind.__all__ if inspect.isfunction(getattr(scatwind, name))
+    } <= {*names}
+    assert [
+        name
+        for name, each in functions.items()
+        if not re.search("Parameters.*Examples", each.__doc__, re.DOTALL)
+    ] == []

@@ -38,7 +38,7 @@ class Passes:
             and leg.platform == fix["platform"]
             and leg.start - MARGIN_S <= second <= leg.stop + MARGIN_S
         }
-        return plot.plot_storm(list(map(read_level2, paths)), fix["lat"], fix["lon"])
+        return plot.plot_storm(list(map(read_level2, paths)), fix["lat"], fix["lon"], fix=fix)
 
 
 def picture_name(fix: pd.Series) -> str:

@@ -15,6 +15,7 @@ from scatwind.retrieval.model_functions import CMOD5N, ModelFunction, incidence_
 from scatwind.retrieval.noise import Noise, noise_db
 from scatwind.simulation.land import with_land
 from scatwind.simulation.orbit import Geometry, across_track_km, orbit_geometry
+from scatwind.simulation.rain import RainLaw
 from scatwind.simulation.random_fields import RandomFields
 from scatwind.simulation.weather import Wind, WindField, built_in
 
@@ -23,20 +24,6 @@ DEFAULT_START = "2000-12-01T00:00:00"  # a season when the built-in trade winds 
 PASS_LENGTH_KM = 4000.0
 EDDY_SD = 0.7  # m/s in each component
 FORECAST_ERROR_SD, FORECAST_ERROR_KM = 0.9, 200.0
-
-# Rain attenuates the sea's echo and adds its own, from the splashes, as powers of the rate in mm/h.
-# These are round numbers of the size reported for C band: enough to test quality control, not to retrieve
-# rain.
-RAIN_ATTENUATION_DB, RAIN_ATTENUATION_POWER = 0.012, 1.1
-RAIN_ECHO_DB, RAIN_ECHO_POWER = -27.0, 0.85
-
-
-def _with_rain(sigma0_db: FloatArray, incidence_deg: FloatArray, rain_mm_h: FloatArray) -> FloatArray:
-    rate = rain_mm_h[..., None]
-    loss_db = RAIN_ATTENUATION_DB * rate**RAIN_ATTENUATION_POWER / np.cos(np.radians(incidence_deg))
-    return 10 * np.log10(
-        10 ** ((sigma0_db - loss_db) / 10) + 10 ** (RAIN_ECHO_DB / 10) * rate**RAIN_ECHO_POWER
-    )
 
 
 def measure(
@@ -59,7 +46,7 @@ def measure(
     kp = np.full_like(phi, instrument.usual_kp[fields.spacing_km]) if kp is None else kp
     sigma0 = function(geometry.incidence, speed, phi)
     if rain_mm_h is not None:
-        sigma0 = _with_rain(sigma0, geometry.incidence, rain_mm_h)
+        sigma0 = RainLaw()(sigma0, geometry.incidence, rain_mm_h)
     sigma0 += noise(kp, speed, phi, fields.gaussian, fields.rng)
     if land_fraction is not None:
         sigma0 = with_land(sigma0, geometry.incidence, land_fraction, fields)

@@ -54,7 +54,7 @@ class _Pass:
 
     def read(self, names: list[str], sizes: dict[Any, int]) -> dict[str, np.ndarray]:
         """These variables, filled out to `sizes`."""
-        l2 = read_level2(self.path, variables={*names, "lat", "lon"}, required=())
+        l2 = read_level2(self.path, variables={*names, "time", "lat", "lon"}, required=())
         if l2.sizes[level2.ROWS] != self.sizes[level2.ROWS]:
             raise InputError(f"{self.path}: has changed since it was opened; open it again")
         l2, arrays = l2.isel({level2.ROWS: self.rows}), {}
