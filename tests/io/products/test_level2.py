@@ -13,6 +13,7 @@ from scatwind.conventions.angles import components
 from scatwind.conventions.flags import Flag, flagged, trusted
 from scatwind.errors import DamagedInputWarning, InputError
 from scatwind.io.products.level2 import SHOWN, NotLevel2, as_level2, read_level2
+from scatwind.io.products.passes import open_level2
 from scatwind.io.products.winds import open_winds
 
 SWATH = sea_pass(rows=4)
@@ -161,6 +162,7 @@ def test_merged_orbits_lie_end_to_end_in_order_of_time(tmp_path):
         path := tmp_path / "merged.nc"
     )
     np.testing.assert_array_equal(level2.row_times(read_level2(path)), [*TIME, *later[:-1]])
+    np.testing.assert_array_equal(open_level2(path).wind_speed, read_level2(path).wind_speed)
 
 
 def test_a_subset_with_no_flags_is_described_but_never_trusted(cli, tmp_path):
