@@ -91,6 +91,11 @@ def open_swath(path_or_paths: PathLike | Iterable[PathLike], *, chunks: Any = No
     SwathError
         If a file cannot be read. If only part of one is lost, a `DamagedInputWarning` is issued instead,
         and the attribute `damage` says what.
+
+    Examples
+    --------
+    >>> swath = scatwind.open_swath("orbit.bfr")
+    >>> swath.sigma0.sel(beam="mid")  # in dB
     """
     if isinstance(path_or_paths, xr.Dataset | bytes) or not isinstance(path_or_paths, os.PathLike | Iterable):
         raise UsageError(f"open_swath takes one or more paths, not {type(path_or_paths).__name__}")

@@ -93,7 +93,11 @@ def remove_ambiguity(
     Returns
     -------
     xarray.Dataset
-        Level 2.
+        Level 2: `wind_speed` in m/s, and `wind_dir` in degrees blown towards, clockwise from north.
+
+    Examples
+    --------
+    >>> l2 = scatwind.remove_ambiguity(scatwind.invert(swath), background="gfs.grib2")
     """
     method = method_named(dealias)
     cells = as_level2(cells) if isinstance(cells, xr.Dataset) else read_level2(Path(cells))
