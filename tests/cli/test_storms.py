@@ -1,5 +1,10 @@
+import numpy as np
 import pandas as pd
+import xarray as xr
+from matplotlib.text import Text
 from support.storms import storm_pass
+
+from scatwind.pipeline.storms import Passes
 
 DECK = """\
 WP, 05, 2021070212,   , BEST,   0, 200N, 1701E
@@ -23,3 +28,13 @@ def test_granules_give_one_named_fix_and_its_picture(cli, tmp_path):
 
     assert cli("storms", tmp_path / "l2" / "c.nc", "--out", out).status == 1
     assert len(pd.read_csv(out / "fixes.csv")) == 1  # a call with no good input costs no fix
+
+
+def test_a_picture_shows_only_the_pass_that_was_fixed(tmp_path):
+    l2 = storm_pass()
+    xr.concat([l2, l2.assign(time=l2.time + np.timedelta64(101, "m"))], "NUMROWS").to_netcdf(
+        tmp_path / "two.nc"
+    )
+    passes = Passes([tmp_path])
+    words = [text.get_text() for text in passes.picture(passes.fixes().iloc[0]).findobj(Text)]
+    assert any("12:23" in each for each in words) and not any("14:0" in each for each in words)

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from scatwind import plot
+from scatwind.conventions import level2
 from scatwind.conventions.instruments import platform_slug
 from scatwind.io.files.listing import Skip, skip_none
 from scatwind.io.products.legs import read_legs
@@ -38,7 +40,16 @@ class Passes:
             and leg.platform == fix["platform"]
             and leg.start - MARGIN_S <= second <= leg.stop + MARGIN_S
         }
-        return plot.plot_storm(list(map(read_level2, paths)), fix["lat"], fix["lon"], fix=fix)
+        own = (  # a file of several orbits may pass the storm again
+            l2.isel(
+                {
+                    level2.ROWS: abs(level2.row_times(l2) - fix["time"].to_datetime64())
+                    <= np.timedelta64(MARGIN_S, "s")
+                }
+            )
+            for l2 in map(read_level2, paths)
+        )
+        return plot.plot_storm([l2 for l2 in own if l2.sizes[level2.ROWS]], fix["lat"], fix["lon"], fix=fix)
 
 
 def picture_name(fix: pd.Series) -> str:

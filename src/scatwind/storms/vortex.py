@@ -54,7 +54,7 @@ SEEN_KM = 50.0  # a centre further than this from a wind is off the swath
 #: by 180° at most, and the strain is 1.
 CLOSED = _Bounds(turn_deg=225.0, strain=0.65, misfit=0.55, swirl=LEAST_SWIRL_M_S)
 HALF_SEEN = _Bounds(turn_deg=160.0, strain=0.37, misfit=0.3, swirl=LEAST_SWIRL_M_S)
-OFF_SWATH = _Bounds(turn_deg=90.0, strain=0.37, misfit=0.2, swirl=12.0)
+OFF_SWATH = _Bounds(turn_deg=90.0, strain=0.3, misfit=0.2, swirl=12.0)
 
 
 class Vortex(NamedTuple):
