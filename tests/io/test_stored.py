@@ -12,15 +12,23 @@ from scatwind.io.fitted import load_calibration, load_model
 from scatwind.io.products.level2 import read_level2
 from scatwind.io.products.level3 import load_level3
 
-FIRST = Path(__file__).parent / "stored" / "1"
+STORED = Path(__file__).parent / "stored"
+FIRST = STORED / "1"
 
 
 @pytest.mark.parametrize(
-    ("name", "read"), [("swath", scatwind.open_swath), ("level2", read_level2), ("level3", load_level3)]
+    ("version", "name", "read"),
+    [
+        (1, "swath", scatwind.open_swath),
+        (1, "level2", read_level2),
+        (1, "level3", load_level3),
+        (2, "level3", load_level3),
+    ],
 )
-def test_every_variable_is_read_as_it_was_written(name, read):
-    written, opened = xr.load_dataset(FIRST / f"{name}.nc"), read(FIRST / f"{name}.nc")
-    assert written.attrs["format_version"] == 1
+def test_every_variable_is_read_as_it_was_written(version, name, read):
+    path = STORED / str(version) / f"{name}.nc"
+    written, opened = xr.load_dataset(path), read(path)
+    assert written.attrs["format_version"] == version
     for key, variable in written.variables.items():
         np.testing.assert_array_equal(opened[key].values, variable.values, err_msg=key)
 
@@ -52,3 +60,8 @@ def test_a_stored_level2_is_solved_again_and_joins_a_stored_grid(cli, tmp_path):
     assert new.wind_speed.where(old.wind_speed.notnull()).count() == old.wind_speed.count()
     assert cli("grid", FIRST / "level2.nc", "--out", tmp_path / "afresh", *region).status == 0
     xr.testing.assert_equal(new, load_level3(tmp_path / "afresh" / grid.name))
+
+
+def test_a_calibration_with_a_tilt_keeps_its_name():
+    calibration = load_calibration(STORED / "2" / "calibration.safetensors")
+    assert calibration.hash == "81e1bc3aa0dd" and calibration.tilt is not None
