@@ -43,6 +43,21 @@ def real_figures(cells: dict, method: str) -> dict[str, str]:
     }
 
 
+def doubt_rows(swaths: dict) -> list[list[str]]:
+    l2 = {name: scatwind.retrieve(swath) for name, swath in swaths.items()}
+    orbits = [swaths["Metop-A"], swaths["Metop-B"]]
+    trials = {
+        "One satellite against the other": checks.agreement(l2["Metop-B"], l2["Metop-A"]).trust,
+        "25 against 12.5 km": checks.agreement(
+            l2["25 km granules"], l2["12.5 km granules"], within_km=9
+        ).trust,
+        "48 rows alone against the whole orbit": checks.trust_when_deprived(orbits, rows=48),
+        "8 rows alone": checks.trust_when_deprived(orbits, rows=8),
+        "Dated half a year later": checks.trust_when_deprived(orbits, days=182),
+    }
+    return [[name, f"{t.wrong:.2%}", f"{t.wrong_if_kept:.2%}", f"{t.kept:.1%}"] for name, t in trials.items()]
+
+
 def labelled_figures(cases: dict, method: str) -> dict[str, str]:
     figures = {}
     for case, inverted in cases.items():
@@ -128,6 +143,7 @@ def main() -> None:
     swaths = {name: scatwind.open_swath(files) for name, files in paths.items()}
     cells = {name: scatwind.invert(swath) for name, swath in swaths.items()}
     print_methods("Real σ0", lambda method: real_figures(cells, method))
+    print_table(["Real σ0", "Reversed, of all", "Reversed, of the trusted", "Trusted"], doubt_rows(swaths))
 
     labelled = [scatwind.open_swath(path) for path in sorted(options.data.glob("twins/*.nc"))]
     cases = {

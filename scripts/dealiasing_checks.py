@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 
 import scatwind
 from scatwind.conventions.angles import components, relative_direction_deg, speed_and_direction
+from scatwind.conventions.flags import trusted
 from scatwind.conventions.level2 import layout_of
 from scatwind.conventions.sphere import EARTH_RADIUS_KM, bearing_deg, destination, distance_km, unit_vectors
 from scatwind.simulation.scenes.errors import model_error
@@ -18,7 +19,7 @@ from scatwind.simulation.weather import Cyclone, Front, combined, prevailing
 
 LEAST_SPEED = 4.0  # lighter winds have no direction worth scoring
 MOST_LATITUDE = 55.0  # clear of ice
-DISPLACED_ROWS = 12
+DISPLACED_ROWS, GRANULE_ROWS = 12, 48
 START = "2000-09-01"
 STORM_LON, SWIRL_KM = -125.0, 80.0  # the open Pacific
 FORECAST = ["background_u", "background_v"]
@@ -63,19 +64,22 @@ class Agreement(NamedTuple):
     cells: int
     same_way: float
     vector_rms: float
+    trust: "Trust"
 
 
 def agreement(first: xr.Dataset, second: xr.Dataset, *, within_km: float = 18.0) -> Agreement:
     """Between two retrievals of one sea. Rejected winds count too, so that rejecting more gains nothing."""
-    places, winds = [], []
+    places, winds, good = [], [], []
     for l2 in (first, second):
         keep = np.isfinite(l2.wind_speed.values) & (abs(l2.lat.values) < MOST_LATITUDE)
         places.append(EARTH_RADIUS_KM * unit_vectors(l2.lat.values[keep], l2.lon.values[keep]))
         winds.append(wind_of(l2)[keep])
+        good.append(is_trusted(l2)[keep])
     apart_km, nearest = KDTree(places[1]).query(places[0])
     a, b = winds[0][apart_km < within_km], winds[1][nearest[apart_km < within_km]]
     strong = (abs(a) + abs(b)) / 2 > LEAST_SPEED
-    return Agreement(int(strong.sum()), 1 - opposed(a, b)[strong].mean(), np.sqrt(np.mean(abs(a - b) ** 2)))
+    trust = Trust.of(opposed(a, b)[strong], (good[0] & good[1][nearest])[apart_km < within_km][strong])
+    return Agreement(int(strong.sum()), 1 - trust.wrong, np.sqrt(np.mean(abs(a - b) ** 2)), trust)
 
 
 def reversed_neighbours(l2: xr.Dataset) -> float:
@@ -87,6 +91,37 @@ def reversed_neighbours(l2: xr.Dataset) -> float:
             known = np.isfinite(lines[1:] + lines[:-1])
             found.append(opposed(lines[1:][known], lines[:-1][known], beyond_deg=120))
     return np.concatenate(found).mean()
+
+
+class Trust(NamedTuple):
+    """Of the winds that are compared: the share trusted, and the shares reversed of all and of those."""
+
+    kept: float
+    wrong: float
+    wrong_if_kept: float
+
+    @classmethod
+    def of(cls, wrong: np.ndarray, kept: np.ndarray) -> "Trust":
+        return cls(kept.mean(), wrong.mean(), wrong[kept].mean())
+
+
+def is_trusted(l2: xr.Dataset) -> np.ndarray:
+    return trusted(l2.wvc_quality_flag.values) & np.isfinite(l2.wind_speed.values)
+
+
+def trust_when_deprived(swaths: Sequence[xr.Dataset], *, rows: int | None = None, days: int = 0) -> Trust:
+    """Retrieve pieces of some `rows` alone, or with the date moved on, against the whole passes' winds."""
+    found = []
+    for swath in swaths:
+        whole = scatwind.retrieve(swath)
+        wind = np.where(is_trusted(whole), wind_of(whole), 0)
+        moved = swath.assign_coords(time=swath.time + np.timedelta64(days, "D"))
+        for start in range(0, len(wind), GRANULE_ROWS if rows else len(wind)):
+            piece = slice(start, start + (rows or len(wind)))
+            if (strong := abs(wind[piece]) > LEAST_SPEED).any():
+                l2 = scatwind.retrieve(moved.isel(row=piece))
+                found.append(np.stack([opposed(wind_of(l2), wind[piece]), is_trusted(l2)])[:, strong])
+    return Trust.of(*np.concatenate(found, 1))
 
 
 def best_fit_chosen(l2: xr.Dataset) -> float:

@@ -5,7 +5,7 @@ import pytest
 
 import scatwind
 from scatwind.conventions.level2 import layout_of
-from scatwind.dealias.nudge import nudge
+from scatwind.dealias.nudge import LONGEST, nudge
 from scatwind.dealias.realign import realigned
 from scatwind.dealias.screen import screened
 from scatwind.dealias.sides import side_frame, wind_in, windowed
@@ -50,8 +50,10 @@ def test_only_a_forecast_that_fits_nudges_the_wind(scene):
     frame = side_frame(scene)
     truth = wind_in(frame, scene.background_u, scene.background_v)
     speed = np.hypot(*truth)
-    assert np.median((nudge(scene, frame) * truth).sum(0) / speed) > 3
-    assert np.median(np.hypot(*nudge(with_forecast(scene, lambda values: 2.5 * values), frame))) < 0.5
+    assert np.median((nudge(scene, frame) * truth).sum(0) / speed) > 0.3 * LONGEST
+    assert (
+        np.median(np.hypot(*nudge(with_forecast(scene, lambda values: 2.5 * values), frame))) < 0.05 * LONGEST
+    )
     assert not nudge(with_forecast(scene, lambda values: values * np.nan), frame).any()
 
 

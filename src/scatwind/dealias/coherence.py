@@ -12,7 +12,7 @@ from scatwind.conventions.arrays import BoolArray, FloatArray
 from scatwind.conventions.layout import NOMINAL_SPACING_KM
 from scatwind.retrieval.compiled import compiled
 
-JUMP_PER_NAT = 1.0  # m/s of jump between neighbours that weigh as much as one nat of one cell's odds
+JUMP_PER_NAT = 0.5  # m/s of jump between neighbours that weigh as much as one nat of one cell's odds
 LARGEST_JUMP = 16.0  # m/s; a greater one is no less likely
 SURE_LOG_ODDS = 4.0  # beyond this, odds count for more and more: a jump between sure winds is a real one
 MOST_SWEEPS, SETTLED_NATS = 20, 0.01
@@ -24,10 +24,13 @@ def _beliefs(odds: FloatArray, bonds: FloatArray, width: int) -> FloatArray:
     """Min-marginal odds of each flattened cell. Its two `bonds` tie it to the next cell and the next row."""
     belief, messages = odds.copy(), np.zeros((2, 2, len(odds)), float32)
     heard = np.flatnonzero(odds != 0)
+    stale = np.ones((2, len(odds)), np.bool_)  # for each way: has a cell heard news since it last spoke?
     for _ in range(MOST_SWEEPS):
-        change = float32(0)
         for back in range(2):
             for here in heard[::-1] if back else heard[::1]:
+                if not stale[back, here]:
+                    continue
+                stale[back, here] = False
                 for axis, reach in enumerate((1, width)):
                     there = here - reach if back else here + reach
                     if 0 <= there < len(odds):
@@ -39,9 +42,9 @@ def _beliefs(odds: FloatArray, bonds: FloatArray, width: int) -> FloatArray:
                         )
                         step = message - messages[back, axis, edge]
                         belief[there] += step
-                        messages[back, axis, edge], change = message, max(change, abs(step))
-        if change < SETTLED_NATS:
-            break
+                        messages[back, axis, edge] = message
+                        if abs(step) > SETTLED_NATS:
+                            stale[0, there] = stale[1, there] = True
     return belief
 
 

@@ -17,11 +17,11 @@ REACH_KM = 175.0  # of the triangle that smooths the increments
 ERROR = 1.8  # m/s; the analysis's, in each component
 LEAST_COVER = 0.25  # where less of the window has winds, the increment shrinks
 POOR_MISFIT, JUDGED_KM = 2.5, 1000.0  # a forecast this many m/s from the aliases over this far has little say
-MOST_NATS, LIGHT_WIND = 10.0, 2.0
+LONGEST, LIGHT_WIND = 1.5, 2.0
 
 
 def nudge(scene: Scene, frame: Frame) -> FloatArray:
-    """The cos and sin terms of a log prior, as (2, row, cell). They are zero where there is no forecast."""
+    """Vectors along the analysis, (x or y, row, cell): longer where the forecast fits; zero without one."""
     forecast = wind_in(frame, scene.background_u, scene.background_v)
     known = scene.trusted & np.isfinite(forecast[0])
     if not known.any():
@@ -49,4 +49,4 @@ def nudge(scene: Scene, frame: Frame) -> FloatArray:
     )
     trust = 1 / (1 + (misfit / (count + 1) / POOR_MISFIT**2) ** 3)
     analysis = np.nan_to_num(forecast + increment)
-    return (MOST_NATS * trust * analysis / np.sqrt((analysis**2).sum(0) + LIGHT_WIND**2)).astype(float32)
+    return (LONGEST * trust * analysis / np.sqrt((analysis**2).sum(0) + LIGHT_WIND**2)).astype(float32)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy import float32
 
 from scatwind.conventions.arrays import FloatArray
+from scatwind.dealias.scene import Kernels
 from scatwind.retrieval.compiled import compiled, inlined
 
 ROUNDS = 2
@@ -42,16 +43,9 @@ class Refined(NamedTuple):
 
 
 @compiled
-def _predict(winds: FloatArray, say: FloatArray, tuning: FloatArray, out: FloatArray) -> None:
+def _predict(winds: FloatArray, say: FloatArray, tuning: Tuning, out: FloatArray) -> None:
     """From padded, flattened winds: the neighbours' mean x and y, and the variance of the truth about it."""
-    step, scatter_share, edge, diagonal, own_say, own_sd = (
-        tuning[0],
-        tuning[1],
-        tuning[2],
-        tuning[3],
-        tuning[4],
-        tuning[5],
-    )
+    step, scatter_share, edge, diagonal, own_say, own_sd = tuning
     width, count = winds.shape[2], (winds.shape[1] - 2) * winds.shape[2] - 2
     x, y, variance, says = winds[0].ravel(), winds[1].ravel(), winds[2].ravel(), say.ravel()
     own_x, own_y, own_variance = x[width + 1 :], y[width + 1 :], variance[width + 1 :]
@@ -95,18 +89,12 @@ def _heavy_tail(square: float32) -> float32:
 
 @compiled
 def _update(
-    kernels: FloatArray, speed: FloatArray, direction: FloatArray, spread: FloatArray, sums: FloatArray
+    kernels: Kernels, speed: FloatArray, direction: FloatArray, spread: FloatArray, sums: FloatArray
 ) -> None:
     """A Kalman update of each kernel in (direction, speed). `sums` gets the moments about the prior."""
-    for k in range(kernels.shape[1]):
-        weight, centre, width, mean, slope, sd = (
-            kernels[0, k],
-            kernels[1, k],
-            kernels[2, k],
-            kernels[3, k],
-            kernels[4, k],
-            kernels[5, k],
-        )
+    for k in range(len(kernels.weight)):
+        weight, centre, width = kernels.weight[k], kernels.centre[k], kernels.width[k]
+        mean, slope, sd = kernels.speed[k], kernels.speed_slope[k], kernels.speed_sd[k]
         for i in range(len(speed)):
             turn = centre[i] - direction[i]
             turn -= TWO_PI * np.rint(turn / TWO_PI)
@@ -128,14 +116,13 @@ def _update(
             sums[4, i] += mass * (gap * gap + spread[i] * (ONE - spread[i] * a * inverse))
 
 
-def refine(kernels: FloatArray, first: Refined, say: FloatArray) -> Refined:
+def refine(kernels: Kernels, first: Refined, say: FloatArray) -> Refined:
     """Refine the winds of one side of a swath.
 
-    `kernels` are the `KERNEL_FIELDS`, (field, kernel, row, cell), with angles in radians. `say` is each
-    cell's weight in its neighbours' priors, from 0 to 1.
+    The kernels' angles are in radians. `say` is each cell's weight in its neighbours' priors, from 0 to 1.
     """
     rows, cells = say.shape
-    flat, result = np.ascontiguousarray(kernels).reshape(*kernels.shape[:2], -1), first
+    flat, result = Kernels(*(np.ascontiguousarray(a).reshape(len(a), -1) for a in kernels)), first
     winds, predicted = np.zeros((2, 3, rows + 2, cells + 2), float32)
     for _ in range(ROUNDS):
         variance = (result.speed_sd**2 + (result.speed * result.direction_sd) ** 2) / 2
@@ -143,7 +130,7 @@ def refine(kernels: FloatArray, first: Refined, say: FloatArray) -> Refined:
             [result.speed * np.cos(result.direction), result.speed * np.sin(result.direction), variance]
         )
         winds[:, 1:-1, 1:-1] = np.where(state == state, state, ZERO)
-        _predict(winds, np.pad(say, 1), np.array(TUNING, float32), predicted)
+        _predict(winds, np.pad(say, 1), Tuning(*np.array(TUNING, float32)), predicted)
         x, y, spread = np.ascontiguousarray(predicted[:, 1:-1, 1:-1])
         speed, direction, sums = np.sqrt(x * x + y * y), np.arctan2(y, x), np.zeros((5, rows, cells), float32)
         _update(flat, speed.ravel(), direction.ravel(), spread.ravel(), sums.reshape(5, -1))

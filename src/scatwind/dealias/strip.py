@@ -1,178 +1,105 @@
 """One side of a swath as the image that the prior network reads.
 
 It is in the side's own frame, and a 12.5 km swath is averaged to 25 km, so one network serves every
-instrument.
+instrument. Rows of land and ice are cut out.
 """
 
 from dataclasses import dataclass
-from functools import cache
+from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional
+from numpy import float32
+from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from scatwind.conventions.arrays import BoolArray, FloatArray, IntArray
-from scatwind.dealias.climatology import usual_wind
-from scatwind.dealias.scene import Scene
-from scatwind.dealias.sides import side_frame, unit, wind_in
+from scatwind.dealias.belief import moments_of
+from scatwind.dealias.channels import (
+    AT_CELLS,
+    AT_COLUMNS,
+    MOMENTS,
+    context,
+    derived,
+    forecast,
+    measured,
+    mirror_signs,
+    smooth,
+)
+from scatwind.dealias.nudge import nudge
+from scatwind.dealias.realign import realigned
+from scatwind.dealias.scene import Kernels, Scene
+from scatwind.dealias.screen import screened
+from scatwind.dealias.sides import side_frame, wind_in
 from scatwind.retrieval.heads import HEADS
-from scatwind.retrieval.modes import SAMPLES, STEP, sampled_masses
+from scatwind.retrieval.modes import sampled_masses
 from scatwind.retrieval.triplets import Frame
 
-LEAST_WIDTH = 21  # narrower images are padded, as they were in training
 FINE_SPACING_KM = 18.0
-MOMENTS = 4
-#: The image's channels, in order, and how many planes each takes: a number, or a vector's x and y.
-MEASURED = {"trusted": 1, "root_speed": 1} | {f"moment_{n}": 2 for n in range(1, MOMENTS + 1)}
-MEASURED |= {"residual": 1, "sheet_gap": 1, "bend": 2}
-MEASURED |= dict.fromkeys(("nearer_sheet", "nearer_sheet_by_residual", "likelier_alias", "faster_alias"), 2)
-CONTEXT = {"usual_wind": 2, "usual_speed": 1, "poleward": 2}
-CONTEXT |= dict.fromkeys(("cyclonic", "latitude", "incidence", "ers", "fine"), 1)
-DERIVED = {"local_moment": 2, "divergence": 2, "curl": 2}
-FORECAST = {"has_forecast": 1, "forecast": 2, "forecast_along_axis": 2, "too_slow": 1, "askew": 1}
-PLANES = MEASURED | CONTEXT | DERIVED | FORECAST
-CHANNELS, FORECAST_CHANNELS = sum(PLANES.values()), sum(FORECAST.values())
-#: What σ0 says of the wind's sense.
-OF_SENSE = ("moment_1", "moment_3", "residual", "nearer_sheet_by_residual", "likelier_alias")
-LIGHT_WINDS = (5.0, 8.0)  # m/s; wholly light, and no longer so
-
-# Each input is scaled by a typical size, and squashed where it has a long tail.
-TYPICAL_SPEED = 8.0
-RESIDUAL_DB = 0.5
-SHEET_GAP_DB = 0.3
-LOG_ODDS = 4.0
-GRADIENT = 2.0  # m/s over two cells
-
-Channels = dict[str, Tensor]  # each is (plane, row, column)
+FOLD = 3  # neighbouring cells of a row that the network reads as one column
+LEAST_COLUMNS = 7  # narrower images are padded, as they were in training
+BLOCK_ROWS = 16  # an image has a multiple of this many rows, which suits torch
+GAP_ROWS = 4  # the network reaches across no more rows than this that have no sea
+_AXIS, _SEA = {"axis": 2}, {"sea": 1}
 
 
-@cache
-@torch.inference_mode(False)  # training shares the result
-def harmonics(count: int) -> Tensor:
-    """cos nθ and sin nθ at the sampled directions, for n from 1 to `count`, as (2 count, direction)."""
-    angle = torch.arange(1, count + 1)[:, None] * torch.arange(SAMPLES) * float(STEP)
-    return torch.stack([angle.cos(), angle.sin()], 1).flatten(0, 1)
+class Image(NamedTuple):
+    """Each is (plane, row, ...), at 25 km."""
+
+    cells: FloatArray  # the channels `AT_CELLS`
+    columns: FloatArray  # the channels `AT_COLUMNS`
+    axis: FloatArray  # of each column: a unit vector along the local wind, of either sense
+    sea: FloatArray  # of each row: 1, or 0 in a gap
+
+    def backwards(self) -> "Image":
+        """The image of the same rows in the opposite order."""
+        planes = AT_CELLS, AT_COLUMNS, _AXIS, _SEA
+        return Image(*(values[:, ::-1] * mirror_signs(own) for values, own in zip(self, planes, strict=True)))
 
 
 @dataclass(frozen=True)
 class Strip:
-    """`image` is (row, column, channel). Its last channels are the forecast's, and are zero without one.
+    """The `rows` of a side that are worth solving, as a `scene` and an `image`.
 
-    `axis` is a unit vector along the local wind, of either sense, as (row, column, 2). `masses` are the
-    densities, (direction, cell), of the scene's flattened `cells`, in their `frame`.
+    `kernels` and `masses`, which is (direction, flattened cell), are the densities, in radians in `frame`.
     """
 
-    image: Tensor
-    axis: Tensor
-    stride: int
-    cells: IntArray
-    masses: Tensor
+    rows: IntArray
+    scene: Scene
     frame: Frame
+    kernels: Kernels
+    masses: FloatArray
+    image: Image
+    stride: int  # rows and cells of the scene to one of the image
 
 
-def _channels(known: BoolArray | bool = True, **arrays: FloatArray) -> Channels:
-    """The arrays as planes, with zeros where they are NaN or not `known`."""
-    filled = {name: np.where(known & (a == a), a, np.float32(0)) for name, a in arrays.items()}
-    return {name: torch.from_numpy(a.reshape(-1, *a.shape[-2:])) for name, a in filled.items()}
+def _sea_rows(scene: Scene, stride: int) -> tuple[IntArray, BoolArray]:
+    """The scene's rows to keep, and which of the image's rows are then sea. Long gaps are shortened."""
+    has_sea = np.isfinite(scene.alias_speed[0]).any(1)
+    padded = np.pad(np.logical_or.reduceat(has_sea, np.arange(0, len(has_sea), stride)), GAP_ROWS)
+    near = maximum_filter1d(padded, GAP_ROWS + 1)
+    sea, kept = (rows[GAP_ROWS:-GAP_ROWS] for rows in (minimum_filter1d(near, GAP_ROWS + 1), near))
+    return np.flatnonzero(kept.repeat(stride)[: len(has_sea)]), sea[kept]
 
 
-def _measured(scene: Scene, frame: Frame, cells: IntArray, masses: Tensor) -> Channels:
-    """What each trusted cell says. Nothing changes if the first two aliases swap ranks."""
-    moments = np.zeros((2 * MOMENTS, scene.lat.size), np.float32)
-    moments[:, cells] = (harmonics(MOMENTS) @ masses).numpy()
-    first, second = (unit(frame.to_network(to_deg)) for to_deg in scene.alias_to_deg[:2])
-    apart = (first - second) / 2
-    speed, probability, residual = scene.alias_speed, scene.alias_probability, scene.residuals_db
-    mean_residual = np.tanh((residual[0] + residual[1]) / (2 * RESIDUAL_DB))
-    gap = np.tanh((residual[0] - residual[1]) / (2 * SHEET_GAP_DB))
-    log_odds = np.tanh(np.log((probability[0] + 1e-4) / (probability[1] + 1e-4)) / LOG_ODDS)
-    return _channels(
-        scene.trusted,
-        trusted=np.ones_like(gap),
-        root_speed=np.sqrt(speed[0] / TYPICAL_SPEED),
-        **{f"moment_{n}": pair for n, pair in enumerate(moments.reshape(-1, 2, *gap.shape), 1)},
-        residual=2 * np.where(np.isnan(mean_residual), np.tanh(residual[0] / RESIDUAL_DB), mean_residual),
-        sheet_gap=2 * abs(gap),
-        bend=2 * (first + second),
-        nearer_sheet=2 * gap * apart,
-        nearer_sheet_by_residual=4 * gap * mean_residual * apart,
-        likelier_alias=2 * log_odds * apart,
-        faster_alias=np.tanh(8 * (speed[0] - speed[1]) / (speed[0] + 1)) * apart,
-    )
+def _kernels_in(frame: Frame, scene: Scene) -> Kernels:
+    own = Kernels(*scene.kernels)
+    slope = frame.sense * own.speed_slope
+    return own._replace(centre=frame.to_network(own.centre), width=np.radians(own.width), speed_slope=slope)
 
 
-def _context(scene: Scene, frame: Frame, stride: int) -> Channels:
-    """Where the cell is, what is usual there, and what is forecast."""
-    lat, ones = np.radians(scene.lat), np.ones_like(scene.lat)
-    usual = wind_in(frame, *usual_wind(scene.lat, scene.lon, scene.time)) / 5
-    forecast = wind_in(frame, scene.background_u, scene.background_v)
-    channels = _channels(
-        usual_wind=usual,
-        usual_speed=np.sqrt((usual**2).sum(0)),
-        poleward=np.tanh(3 * lat) * unit(frame.to_network(0 * ones)),
-        cyclonic=frame.sense * np.tanh(4 * lat),  # the sense in which cyclones turn in the image
-        latitude=2 * abs(lat) - 1,
-        incidence=(scene.mid_incidence_deg - 38) / 9,
-        ers=ones * (scene.instrument == "ers"),
-        fine=ones * (stride > 1),
-        has_forecast=ones * np.isfinite(forecast[0]),
-        forecast=forecast,
-    )
-    return {name: planes[:, ::stride, ::stride] for name, planes in channels.items()}
+def masses_of(weight: FloatArray, centre: FloatArray, width: FloatArray, *, head: str) -> FloatArray:
+    """From kernels, (kernel, ...), to (direction, flattened cell)."""
+    flat = (values.reshape(len(values), -1) for values in (weight, centre, width))
+    return sampled_masses(*flat, wrapped=HEADS[head].wrapped)
 
 
-def _smooth(images: Tensor) -> Tensor:
-    """The binomial 3×3 mean of (channel, row, column), with zeros outside."""
-    padded = functional.pad(images, (1, 1, 1, 1))
-    rows = padded[:, :-2] + padded[:, 2:] + 2 * padded[:, 1:-1]
-    return (rows[..., :-2] + rows[..., 2:] + 2 * rows[..., 1:-1]) / 16
-
-
-def _coarsen(images: Tensor, known: Tensor) -> Tensor:
-    return _smooth(images)[:, ::2, ::2] / _smooth(known)[:, ::2, ::2].clamp(min=1 / 16)
-
-
-def _change(wind: Tensor, trusted: Tensor, dim: int) -> Tensor:
-    """The change over two cells of a wind known only up to its sense, in the middle cell's sense."""
-    change = torch.zeros_like(wind)
-    count = wind.shape[dim] - 1
-    (a, b), (has_a, has_b) = ((t.narrow(dim, 0, count), t.narrow(dim, 1, count)) for t in (wind, trusted))
-    same = (a * b).sum(0).sign()
-    step = (same * b - a) * has_a * has_b
-    change.narrow(dim, 0, count).add_(step)
-    change.narrow(dim, 1, count).add_(same * step)
-    return change
-
-
-def _derived(channels: Channels) -> tuple[Tensor, Channels]:
-    """The wind's axis, and the channels that rest on it.
-
-    Winds converge, and turn cyclonically, more sharply than they do the reverse, which tells their sense.
-    """
-    near = _smooth(channels["moment_2"])
-    cosine, sine = local_moment = near + 0.5 * _smooth(_smooth(near))
-    angle = torch.atan2(sine, cosine) / 2
-    axis = torch.stack([angle.cos(), angle.sin()])
-    wind = TYPICAL_SPEED * channels["root_speed"] ** 2 * axis
-    (x_across, y_across), (x_along, y_along) = (_change(wind, channels["trusted"], dim) for dim in (2, 1))
-    return axis, {
-        "local_moment": local_moment,
-        "divergence": 2 * ((x_across + y_along) / GRADIENT).tanh() * axis,
-        "curl": 2 * (channels["cyclonic"] * (y_across - x_along) / GRADIENT).tanh() * axis,
-    }
-
-
-def _forecast(channels: Channels, axis: Tensor) -> Channels:
-    """The forecast, squashed, and how well it agrees with the measured speed and axis."""
-    wind, both = channels["forecast"], channels["has_forecast"] * channels["trusted"]
-    speed = (wind * wind).sum(0).sqrt()
-    return {
-        "forecast": 2 * wind / (speed + 6),
-        "forecast_along_axis": (wind * axis).sum(0) / (speed + 1) * axis,
-        "too_slow": both * 2 * ((TYPICAL_SPEED * channels["root_speed"] ** 2 - speed) / 4).tanh(),
-        "askew": both * 3 * ((wind[0] * axis[1] - wind[1] * axis[0]).abs() / (speed + 1)),
-    }
+def _stacked(channels: dict[str, FloatArray], planes: dict[str, int], shape: tuple[int, int]) -> FloatArray:
+    """The named channels as (plane, row, cell), with zeros for what they lack."""
+    image = np.zeros((sum(planes.values()), *shape), float32)
+    for name, own in zip(planes, np.split(image, np.cumsum(list(planes.values()))), strict=False):
+        if name in channels:
+            rows, cells = channels[name].shape[-2:]
+            own[:, :rows, :cells] = channels[name]
+    return image
 
 
 def strip_of(scene: Scene, *, light_wind_trust: float = 1.0) -> Strip:
@@ -180,25 +107,37 @@ def strip_of(scene: Scene, *, light_wind_trust: float = 1.0) -> Strip:
 
     In light winds, what σ0 says of the wind's sense is scaled by `light_wind_trust`.
     """
-    frame, cells = side_frame(scene), np.flatnonzero(np.isfinite(scene.alias_speed[0]))
-    own_frame = Frame(scene.mid_azimuth_deg.ravel()[cells], frame.sense)
-    weight, centre, width = scene.kernels[:3].reshape(3, scene.kernels.shape[1], -1).take(cells, -1)
-    wrapped = HEADS[scene.head].wrapped
-    masses = torch.from_numpy(
-        sampled_masses(weight, own_frame.to_network(centre), np.radians(width), wrapped=wrapped)
-    )
+    stride, frame = 2 if scene.spacing_km < FINE_SPACING_KM else 1, side_frame(scene)
+    rows, sea = _sea_rows(scene, stride)
+    guides = []
+    if np.isfinite(scene.background_u).any():
+        scene = screened(realigned(scene))
+        winds = wind_in(frame, scene.background_u, scene.background_v), nudge(scene, frame)
+        guides = [wind[:, rows[::stride], ::stride] for wind in winds]
+    scene = scene.part(rows)
+    frame = Frame(scene.mid_azimuth_deg, frame.sense)
+    kernels = _kernels_in(frame, scene)
+    masses = masses_of(kernels.weight, kernels.centre, kernels.width, head=scene.head)
 
-    stride = 2 if scene.spacing_km < FINE_SPACING_KM else 1
-    channels = _measured(scene, frame, cells, masses)
-    trust = np.interp(np.nan_to_num(scene.alias_speed[0]), LIGHT_WINDS, (light_wind_trust, 1))
-    channels |= {name: channels[name] * torch.from_numpy(trust).float() for name in OF_SENSE}
+    channels = measured(scene, frame, moments_of(masses, MOMENTS), light_wind_trust)
     if stride > 1:
-        channels = {name: _coarsen(planes, channels["trusted"]) for name, planes in channels.items()}
-    channels |= _context(scene, frame, stride)
-    axis, derived = _derived(channels)
-    channels |= derived | _forecast(channels, axis)
-    image, axis = (
-        functional.pad(planes.permute(1, 2, 0), (0, 0, 0, max(LEAST_WIDTH - axis.shape[2], 0))).contiguous()
-        for planes in (torch.cat([channels[name] for name in PLANES]), axis)
+        cover = np.maximum(smooth(channels["trusted"])[::stride, ::stride], float32(1 / 16))
+        channels = {
+            name: smooth(values)[..., ::stride, ::stride] / cover for name, values in channels.items()
+        }
+    channels |= derived(channels, frame.sense * np.tanh(4 * np.radians(scene.lat[::stride, ::stride])))
+    channels |= forecast(channels, *guides) if guides else {}
+
+    width = channels["trusted"].shape[1]
+    columns = max(-(-width // FOLD), LEAST_COLUMNS)
+    middles = np.minimum(FOLD * np.arange(columns) + FOLD // 2, width - 1)
+    at_columns = context(scene, frame, np.s_[::stride, stride * middles], fine=stride > 1)
+    at_columns |= {"axis": channels["axis"][..., middles], "sea": sea[:, None].astype(float32)}
+    height = len(sea) + -len(sea) % BLOCK_ROWS
+    image = Image(
+        _stacked(channels, AT_CELLS, (height, FOLD * columns)),
+        _stacked(at_columns, AT_COLUMNS, (height, columns)),
+        _stacked(at_columns, _AXIS, (height, columns)),
+        _stacked(at_columns, _SEA, (height, 1)),
     )
-    return Strip(image, axis, stride, cells, masses, own_frame)
+    return Strip(rows, scene, frame, kernels, masses, image, stride)

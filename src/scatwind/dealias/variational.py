@@ -135,7 +135,8 @@ def analyse(
 
     `innovations` are alias minus background, (x or y, alias, row, cell), and `error` is the background's.
     """
-    kinds = [_Increments(kind, *lat.shape, spacing_km) for kind in (TROPICS, ELSEWHERE)]
+    rows, cells = lat.shape
+    kinds = [_Increments(kind, rows, cells, spacing_km) for kind in (TROPICS, ELSEWHERE)]
     tropical = expit((TROPICS_DEG - abs(np.nan_to_num(lat))) / BLEND_DEG)
     shares = torch.tensor(error * np.stack([tropical, 1 - tropical]), dtype=torch.float32)[:, :, None]
     observations, control = (_flat(innovations), _flat(_penalty(probability))), torch.zeros(kinds[0].shape)

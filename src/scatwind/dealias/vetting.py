@@ -26,8 +26,8 @@ SAMPLE_STEP, USUAL_SHARE = 5, 0.15  # so the usual wind is about as long as a ce
 SUSPECT_GAIN = 30_000.0  # m²/s², summed over 25 km cells; on real orbits a confusion gains ten times that
 MISFIT_RATIO = 2.0  # undoing a confusion must divide the squared misfit by this
 LEAST_MISFIT = 4.0  # m/s; a nearer forecast does no harm
-#: Over a small sea the forecast may yet be the right one. This many sure winds of 25 km make the odds even.
-EVEN_CELLS = 30.0
+#: Over a small sea the forecast may yet be the right one. This many sure winds of 25 km make the odds 2:1.
+FEW_CELLS = 100.0
 
 
 def _summed(by_row: FloatArray, scene: Scene) -> FloatArray:
@@ -63,7 +63,7 @@ def _verdict(scene: Scene, unaided: Choice) -> tuple[BoolArray, FloatArray]:
     cells = count * (scene.spacing_km / NOMINAL_SPACING_KM) ** 2
     is_confused = as_given > np.maximum(MISFIT_RATIO * confused, (count + 1) * LEAST_MISFIT**2)
     near = maximum_filter1d(is_confused, 2 * round(MARGIN_KM / scene.spacing_km) + 1)
-    return near, (cells + EVEN_CELLS) / (cells + 2 * EVEN_CELLS)
+    return near, (cells + FEW_CELLS) / (cells + 2 * FEW_CELLS)
 
 
 def _without_forecast(scene: Scene, rows: BoolArray) -> Scene:

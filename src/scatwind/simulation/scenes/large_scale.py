@@ -15,8 +15,10 @@ from scatwind.simulation.orbit import Geometry
 
 GLOBE_STEP_DEG = 0.25
 TRANSPLANT_TRIES = 6
+HALF_YEAR = np.timedelta64(183, "D")
 IN_PLACE_SHARE = 0.4  # these show where on Earth the wind is steady, and where it is not
-OUT_OF_SEASON_SHARE = 0.2  # a monsoon comes early or late, and El Niño moves the tropics' winds east
+OUT_OF_SEASON_SHARE = 0.15  # a monsoon comes early or late, and El Niño moves the tropics' winds east
+OTHER_SEASON_SHARE = 0.12  # far more than in nature, so that the season alone never makes a wind sure
 
 
 class Analysis(NamedTuple):
@@ -81,11 +83,12 @@ class LargeScale:
 
         first, second = (_Transplant.draw(analysis, geometry, rng) for _ in range(2))
         first = _Transplant(analysis) if rng.random() < IN_PLACE_SHARE else first
-        time = analysis.time + days(45) + np.timedelta64(0 if first.mirror > 0 else 183, "D")
+        time = analysis.time + days(45) + HALF_YEAR * int(first.mirror < 0)
         shares = rng.uniform(0.85, 1.15), max(rng.uniform(-0.3, 0.7), 0)
         out_of_season = rng.random() < OUT_OF_SEASON_SHARE
         usual_at = (rng.normal(0, 30), time + days(150)) if out_of_season else (0.0, time)
-        return cls(time, (first, second), shares, usual_share, *usual_at)
+        stated_time = time + (HALF_YEAR + days(30)) * int(rng.random() < OTHER_SEASON_SHARE)
+        return cls(stated_time, (first, second), shares, usual_share, *usual_at)
 
     def wind(self, lat: FloatArray, lon: FloatArray) -> FloatArray:
         usual = self.usual_share * usual_wind(lat, lon + self.usual_east_deg, np.array([self.usual_time]))

@@ -1,8 +1,9 @@
 """One training pass: an orbit over some weather, and what the instrument measures there."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -18,11 +19,19 @@ from scatwind.simulation.orbit import Geometry, across_track_km, orbit_geometry
 from scatwind.simulation.random_fields import RandomFields
 from scatwind.simulation.scenes.errors import model_error, sea_state_noise_db
 from scatwind.simulation.scenes.large_scale import Analysis
+from scatwind.simulation.scenes.observed import Observed, ObservedWeather
 from scatwind.simulation.scenes.winds import Weather
 from scatwind.simulation.swaths import measure
 
 LEAST_SEA = 0.45
 ANALYSIS_KM = 90.0  # what a classic processor's analysis resolves
+
+
+class Sources(NamedTuple):
+    """The real winds that the weather is made from."""
+
+    analyses: Sequence[Analysis]
+    observed: Sequence[Observed] = ()
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,8 @@ class Conditions:
         jumps, which teaches the network not to assume that every wind is as smooth as an analysis.
     sense
         -1 reverses all the weather. A few such passes teach that no pattern outweighs clear σ0.
+    observed
+        Whether the wind and the forecast are a real pass's, at 25 km, in place of simulated weather.
     """
 
     instrument: Instrument = ASCAT
@@ -54,22 +65,26 @@ class Conditions:
     sea_state: bool = False
     rough: bool = False
     sense: int = 1
+    observed: bool = False
 
     @classmethod
-    def draw(cls, rng: np.random.Generator) -> "Conditions":
-        sea_state = rng.random() < 0.4
+    def draw(cls, rng: np.random.Generator, sea_state_share: float) -> "Conditions":
+        sea_state, observed = rng.random() < sea_state_share, rng.random() < 0.2
         errors = [0.2, 0.35, 0.6, 1.0] if sea_state else [0.0, 0.0, 0.0, 0.5, 1.1, 1.1]
         return cls(
             instrument=ERS if rng.random() < (0.25 if sea_state else 0.45) else ASCAT,
-            spacing_km=12.5 if rng.random() < (0.2 if sea_state else 0.04) else 25.0,
+            spacing_km=12.5 if not observed and rng.random() < (0.2 if sea_state else 0.04) else 25.0,
             model_error=float(rng.choice(errors)) * rng.uniform(0.7, 1.25),
-            forecast_shift_km=rng.uniform(100, 450) if rng.random() < 0.3 else 0.0,
+            forecast_shift_km=rng.choice(
+                [0, rng.uniform(100, 450), rng.uniform(450, 3000)], p=[0.7, 0.27, 0.03]
+            ),
             storm=rng.random() < 0.13,
             usual_share=rng.uniform(-0.5, 0.7) if rng.random() < 0.08 else 1.0,
             any_heading=rng.random() < 0.35,
             sea_state=sea_state,
-            rough=not sea_state and rng.random() < 0.7,
+            rough=not (sea_state or observed) and rng.random() < 0.6,
             sense=-1 if rng.random() < 0.015 else 1,
+            observed=observed,
         )
 
 
@@ -108,8 +123,23 @@ def _as_retrieved(
     return np.where(np.isnan(chosen), truth, chosen)
 
 
+def _weather(
+    sources: Sources, conditions: Conditions, length_km: float, rng: np.random.Generator
+) -> tuple[Weather | ObservedWeather, FloatArray]:
+    """The weather along a pass, and the pass's fraction of land or ice."""
+    instrument, spacing = conditions.instrument, conditions.spacing_km
+    analysis = sources.analyses[int(rng.integers(len(sources.analyses)))]
+    if conditions.observed and sources.observed:
+        seen = ObservedWeather.draw(sources.observed, analysis, instrument, length_km=length_km, rng=rng)
+        return seen, seen.land
+    geometry, land = _sea_pass(conditions, length_km, rng)
+    fields = RandomFields(len(land), spacing, across_track_km(instrument, spacing), rng)
+    storm, usual_share = conditions.storm, conditions.usual_share
+    return Weather.draw(analysis, geometry, fields, storm=storm, usual_share=usual_share), land
+
+
 def simulated_pass(
-    analysis: Analysis,
+    sources: Sources,
     conditions: Conditions,
     *,
     length_km: float,
@@ -117,15 +147,17 @@ def simulated_pass(
     rng: np.random.Generator,
 ) -> xr.Dataset:
     """A swath with its true wind and a forecast. `invert` gives the aliases of a rough truth."""
-    instrument, spacing = conditions.instrument, conditions.spacing_km
-    geometry, land = _sea_pass(conditions, length_km, rng)
-    fields = RandomFields(len(land), spacing, across_track_km(instrument, spacing), rng)
-    weather = Weather.draw(
-        analysis, geometry, fields, storm=conditions.storm, usual_share=conditions.usual_share
-    )
+    weather, land = _weather(sources, conditions, length_km, rng)
+    fields = weather.fields
     truth, forecast = conditions.sense * weather.truth(), conditions.sense * weather.forecast()
-    start = weather.large_scale.time
-    measured = partial(measure, instrument, geometry, fields=fields, start=start, land_fraction=land)
+    measured = partial(
+        measure,
+        conditions.instrument,
+        weather.geometry,
+        fields=fields,
+        start=weather.time,
+        land_fraction=land,
+    )
 
     if conditions.rough:
         truth = _as_retrieved(

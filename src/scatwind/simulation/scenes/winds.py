@@ -133,6 +133,10 @@ class Weather:
             *_features(geometry, rng, storm=storm),
         )
 
+    @property
+    def time(self) -> np.datetime64:
+        return self.large_scale.time
+
     def _large_scale(self, at: Geometry, features: list[WindField]) -> FloatArray:
         u, v = self.large_scale.wind(at.lat, at.lon)
         wind = self.gain * (u + 1j * v)
