@@ -33,7 +33,7 @@ def test_the_gales_of_a_cyclone_are_not_in_doubt(instrument):
 
 @pytest.mark.parametrize(
     ("loss", "most_wrong", "least_kept"),
-    [({"rows": 48}, 0.01, 0.9), ({"rows": 8}, 0.015, 0.65), ({"days": 182}, 0.025, 0.9)],
+    [({"rows": 48}, 0.01, 0.9), ({"rows": 8}, 0.015, 0.65), ({"days": 182}, 0.02, 0.9)],
     ids=str,
 )
 def test_real_winds_that_a_short_granule_or_the_wrong_season_reverses_are_not_trusted(

@@ -11,7 +11,7 @@ from scatwind.conventions.level2 import MAX_SPEED
 from scatwind.dealias.belief import Half, halves
 from scatwind.dealias.coherence import reversals
 from scatwind.dealias.doubt import LEAST_SPEED, confidence_of, doubtful
-from scatwind.dealias.opinions import PANELS
+from scatwind.dealias.opinions import PANELS, Panel
 from scatwind.dealias.refine import Refined, refine
 from scatwind.dealias.scene import Choice, Kernels, Scene
 from scatwind.dealias.sides import by_side, unit
@@ -22,9 +22,9 @@ from scatwind.retrieval.network import inference
 FIRST_SPEED_SD = 0.5
 
 
-def _prior(strip: Strip, device: torch.device) -> FloatArray:
+def _prior(strip: Strip, panel: Panel, device: torch.device) -> FloatArray:
     """The harmonics of each cell's log prior, as (harmonic, row, cell)."""
-    prior, (rows, cells) = PANELS[strip.scene.instrument].prior(strip.image, device), strip.scene.lat.shape
+    prior, (rows, cells) = panel.prior(strip.image, device), strip.scene.lat.shape
     if strip.stride > 1:
         prior = functional.pad(prior[None, :, : (rows + 1) // 2], (0, 1, 0, 1), mode="replicate")
         size = [2 * count - 1 for count in prior.shape[2:]]
@@ -59,8 +59,9 @@ def _log_odds(direction: FloatArray, likelier: Half, other: Half) -> FloatArray:
 
 
 def _choose_side(scene: Scene, device: torch.device) -> Choice:
-    strip = strip_of(scene, light_wind_trust=PANELS[scene.instrument].light_wind_trust)
-    likelier, other = halves(strip.masses, _prior(strip, device))
+    panel = PANELS[scene.instrument]
+    strip = strip_of(scene, light_wind_trust=panel.light_wind_trust, season_trust=panel.season_trust)
+    likelier, other = halves(strip.masses, _prior(strip, panel, device))
     say = np.where(strip.scene.trusted, likelier.mass, np.float32(0))
     wind = refine(strip.kernels, _coherent(likelier, other, strip), say)
     log_odds = _log_odds(wind.direction, likelier, other)

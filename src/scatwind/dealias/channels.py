@@ -81,10 +81,11 @@ def measured(scene: Scene, frame: Frame, moments: FloatArray, light_wind_trust: 
     return channels | {name: trust * channels[name] for name in OF_SENSE}
 
 
-def context(scene: Scene, frame: Frame, at: Any, *, fine: bool) -> Channels:
+def context(scene: Scene, frame: Frame, at: Any, *, fine: bool, season_trust: float) -> Channels:
     """Where the cells `at` are, and what is usual there."""
     frame, lat = Frame(frame.azimuth_deg[at], frame.sense), np.radians(scene.lat[at])
-    usual = wind_in(frame, *usual_wind(scene.lat[at], scene.lon[at], scene.time)) / USUAL_SPEED
+    u, v = usual_wind(scene.lat[at], scene.lon[at], scene.time, season_trust=season_trust)
+    usual = wind_in(frame, u, v) / USUAL_SPEED
     channels = {
         "usual_wind": usual,
         "usual_speed": np.sqrt((usual**2).sum(0)),

@@ -27,11 +27,15 @@ def _monthly_winds() -> FloatArray:
     return values["winds"] * np.float32(values["scale"])
 
 
-def usual_wind(lat: FloatArray, lon: FloatArray, time: TimeArray) -> FloatArray:
-    """The mean (component, row, cell) for the time of year, or for the whole year if no time is known."""
+def usual_wind(lat: FloatArray, lon: FloatArray, time: TimeArray, *, season_trust: float = 1.0) -> FloatArray:
+    """The mean (component, row, cell) for the time of year, or for the whole year if no time is known.
+
+    The season's departure from the year's mean is scaled by `season_trust`.
+    """
     monthly, known = _monthly_winds(), time[~np.isnat(time)]
     if not known.size:
         return sample_globe(monthly.mean(0), lat, lon)
     month = 12 * ((known[0] - known[0].astype("datetime64[Y]")) / YEAR) - 0.5
     before, share = int(np.floor(month)), np.float32(month % 1)
-    return sample_globe((1 - share) * monthly[before % 12] + share * monthly[(before + 1) % 12], lat, lon)
+    seasonal = (1 - share) * monthly[before % 12] + share * monthly[(before + 1) % 12]
+    return sample_globe(season_trust * seasonal + (1 - season_trust) * monthly.mean(0), lat, lon)

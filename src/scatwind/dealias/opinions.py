@@ -39,6 +39,7 @@ class Opinion(NamedTuple):
 class Panel(NamedTuple):
     opinions: tuple[Opinion, ...]
     light_wind_trust: float = 1.0  # scales what σ0 says of a light wind's sense
+    season_trust: float = 1.0  # scales the season's departure from the year's usual wind
 
     def prior(self, image: Image, device: torch.device) -> Tensor:
         """The harmonics of each cell's log prior, as (harmonic, row, cell)."""
@@ -51,10 +52,14 @@ def _both_ways(network: str, share: float) -> tuple[Opinion, ...]:
     return Opinion(network, False, share / 2), Opinion(network, True, share / 2)
 
 
-#: In light winds, real ASCAT σ0 misleads more than simulations do: less trust than this leans too hard on the
-#: season, and more lets two satellites disagree. No real ERS σ0 has been seen, and its weaker evidence cannot
+#: In light winds, real ASCAT σ0 misleads more than simulations do. It is played down, and so is the
+#: season, which would otherwise outrank it. No real ERS σ0 has been seen, and its weaker evidence cannot
 #: spare such caution.
 PANELS = {
-    ASCAT.name: Panel((*_both_ways("dealiaser", 0.5), Opinion("dealiaser_plain", False, 0.5)), 0.2),
+    ASCAT.name: Panel(
+        (*_both_ways("dealiaser", 0.5), Opinion("dealiaser_plain", False, 0.5)),
+        light_wind_trust=0.2,
+        season_trust=0.75,
+    ),
     ERS.name: Panel(_both_ways("dealiaser", 1.0)),
 }

@@ -102,10 +102,11 @@ def _stacked(channels: dict[str, FloatArray], planes: dict[str, int], shape: tup
     return image
 
 
-def strip_of(scene: Scene, *, light_wind_trust: float = 1.0) -> Strip:
+def strip_of(scene: Scene, *, light_wind_trust: float = 1.0, season_trust: float = 1.0) -> Strip:
     """Describe a scene of one side, whose cells run outwards.
 
-    In light winds, what σ0 says of the wind's sense is scaled by `light_wind_trust`.
+    In light winds, what σ0 says of the wind's sense is scaled by `light_wind_trust`. The season's part
+    of the usual wind is scaled by `season_trust`.
     """
     stride, frame = 2 if scene.spacing_km < FINE_SPACING_KM else 1, side_frame(scene)
     rows, sea = _sea_rows(scene, stride)
@@ -131,7 +132,9 @@ def strip_of(scene: Scene, *, light_wind_trust: float = 1.0) -> Strip:
     width = channels["trusted"].shape[1]
     columns = max(-(-width // FOLD), LEAST_COLUMNS)
     middles = np.minimum(FOLD * np.arange(columns) + FOLD // 2, width - 1)
-    at_columns = context(scene, frame, np.s_[::stride, stride * middles], fine=stride > 1)
+    at_columns = context(
+        scene, frame, np.s_[::stride, stride * middles], fine=stride > 1, season_trust=season_trust
+    )
     at_columns |= {"axis": channels["axis"][..., middles], "sea": sea[:, None].astype(float32)}
     height = len(sea) + -len(sea) % BLOCK_ROWS
     image = Image(
