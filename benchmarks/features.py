@@ -71,13 +71,13 @@ def mapping(paths):
     return lambda: scatwind.plot.plot_map(l2).savefig(io.BytesIO())
 
 
-def chunked(paths):
+def retrieving(paths, rows=None):
+    def job(swath):
+        return scatwind.retrieve(swath.chunk(row=rows) if rows else swath).compute(scheduler="sync")
+
     swath = scatwind.open_swath(paths)
-    return lambda: scatwind.retrieve(swath.chunk(row=200)).compute(scheduler="sync")
-
-
-def retrieving(paths):
-    return partial(scatwind.retrieve, scatwind.open_swath(paths))
+    job(swath.isel(row=slice(48)))  # imports all that is needed
+    return partial(job, swath)
 
 
 def writing_bufr(paths, out):
@@ -149,7 +149,7 @@ class Bench:
                 for name in ("auto", "2dvar", "median")
             ),
             ("`retrieve`", retrieving),
-            ("`retrieve`, in chunks of 200 rows", chunked),
+            ("`retrieve`, in chunks of 200 rows", retrieving, 200),
             ("`to_netcdf`", writing, out),
             ("File to file, one at a time", file_to_file, out),
             ("`write_bufr`", writing_bufr, out),

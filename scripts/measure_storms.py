@@ -118,7 +118,7 @@ def analysis_rows(data, rng):
     misses = {"seen": [], "estimated": []}
     for path in sorted(data.glob("nwp/gfs_0p25*")):
         start, wind = open_forecast(path).snapshot()
-        for lon in rng.uniform(0, 30) + np.arange(0, 360, 30):
+        for lon in rng.uniform(0, 10) + np.arange(0, 360, 10):
             swath = scatwind.simulate(wind=wind, over=(0, lon), rows=640, start=start, ascending=False)
             for fix in scatwind.storms.find_storms(scatwind.retrieve(swath)).itertuples():
                 misses[fix.centre].append(calm_eye_km(wind, fix))

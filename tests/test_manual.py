@@ -37,8 +37,10 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 def test_the_readme(cli, real_data):
     Path("orbit.bfr").symlink_to(real_data / "ascat/granules/h101_20170220_103300_METOPA_53656_EUM.buf")
     run_examples("README.md", cli)
-    assert [len(list(Path(folder).iterdir())) for folder in ("l2", "maps")] == [1, 1]
-    assert Path("winds.nc").exists()
+    assert sorted(path.suffix for path in Path("l2").iterdir()) == [".bufr", ".nc"]
+    assert all(
+        Path(name).stat().st_size for name in ("map.html", "storms/fixes.csv", "winds.csv", "winds.nc")
+    )
 
 
 def test_the_tutorial(cli):

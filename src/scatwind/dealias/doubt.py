@@ -10,7 +10,7 @@ from scatwind.dealias.scene import Scene
 
 #: On real σ0 the networks are too sure, and the more so the less of a pass they see. Their log odds are
 #: divided by the first of these in a pass as long as the halo, and by the second in a row that comes alone.
-TEMPERATURE, LONE_TEMPERATURE = 1.3, 1.8
+TEMPERATURE, LONE_TEMPERATURE = 1.3, 2.2
 SHARED_KM = 50.0  # winds go wrong in patches, so a cell has at least the mean doubt of those this near
 LEAST_COVER = 0.05
 LEAST_CONFIDENCE = 0.82

@@ -23,6 +23,7 @@ from scatwind.storms.vortex import Vortex, fit_vortex
 NAMES = (*NEEDED, *ALIASES)
 MARGIN_S = 300  # a slot borrows this much of its neighbours, which is 2,000 km of a pass
 SAME_STORM_KM = 300.0
+UNSEEN_DOUBT = 2.0  # off the swath, the lows of GFS lie this many times further out than the fit expects
 LEAST_PEAK_KT = 25.0  # of a storm with no track
 
 #: Each column, and its type.
@@ -80,7 +81,7 @@ def _identity(cyclone: Vortex | None, storm: Tracked | None) -> dict[str, Any]:
         fix |= {"storm_id": storm.storm_id, "name": storm.name, "place": storm.place, "centre": "track"}
     if cyclone:
         fix |= {"place": cyclone.centre, "centre": "seen" if cyclone.is_seen else "estimated"}
-        fix["centre_error_km"] = round(cyclone.error_km, 1)
+        fix["centre_error_km"] = round(cyclone.error_km * (1 if cyclone.is_seen else UNSEEN_DOUBT), 1)
     if cyclone and storm:
         fix["track_offset_km"] = round(_apart_km(storm.place, cyclone.centre), 1)
         fix["track_offset_deg"] = round(float(bearing_deg(*np.array([*storm.place, *cyclone.centre]))))

@@ -70,7 +70,7 @@ class Vortex(NamedTuple):
 
     @property
     def is_cyclone(self) -> bool:
-        shapes = (CLOSED, HALF_SEEN) if self.is_seen else (CLOSED, HALF_SEEN, OFF_SWATH)
+        shapes = (CLOSED, HALF_SEEN if self.is_seen else OFF_SWATH)
         return (
             self.agreement >= LEAST_AGREEMENT
             and self.error_km <= MOST_ERROR_KM
