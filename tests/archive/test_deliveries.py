@@ -55,7 +55,7 @@ def test_late_granules_give_the_same_bytes_as_a_tidy_delivery(site, tidy, delive
 
 def test_the_grids_are_those_of_the_grid_function(site):
     """A pass that turns at the pole, and runs over midnight."""
-    swath = whole_pass(start="2020-02-29T23:57:00", over=(-72, -170), granules=3)
+    swath = whole_pass(start="2020-02-29T23:57:00", over=(-74, -165), granules=3)
     save(swath, site.feed / "turn.nc")
     site.run(grid={"resolution": 1, "maps": False})
     grids = [xr.load_dataset(path) for path in site.files("level3/**/*.nc")]
