@@ -1,7 +1,9 @@
 # Every target sets up .venv first, from the pinned versions in constraints.txt.
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 READY := .venv/ready
+# The tests start many Pythons, and each would compile every library again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint docs wheel bench
 
@@ -14,7 +16,7 @@ test: lint
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy --num-workers auto
 	$(BIN)/lint-imports
 
 docs: $(READY)
@@ -29,7 +31,8 @@ bench: $(READY)
 	$(BIN)/python benchmarks/formats.py "$(SCATWIND_DATA)"
 	$(BIN)/python benchmarks/batch.py "$(SCATWIND_DATA)"
 
-$(READY): pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+$(READY): pyproject.toml constraints.txt .python-version
+	$(PYTHON) -m venv --clear .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable ".[dev]"
 	touch $@

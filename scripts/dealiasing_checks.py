@@ -64,7 +64,7 @@ class Agreement(NamedTuple):
     cells: int
     same_way: float
     vector_rms: float
-    trust: "Trust"
+    trust: Trust
 
 
 def agreement(first: xr.Dataset, second: xr.Dataset, *, within_km: float = 18.0) -> Agreement:
@@ -101,7 +101,7 @@ class Trust(NamedTuple):
     wrong_if_kept: float
 
     @classmethod
-    def of(cls, wrong: np.ndarray, kept: np.ndarray) -> "Trust":
+    def of(cls, wrong: np.ndarray, kept: np.ndarray) -> Trust:
         return cls(kept.mean(), wrong.mean(), wrong[kept].mean())
 
 

@@ -3,7 +3,7 @@
 import difflib
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import pydantic
 
@@ -46,10 +46,7 @@ class Settings(pydantic.BaseModel):
         return value
 
 
-S = TypeVar("S", bound=Settings)
-
-
-def validated(kind: type[S], values: dict[str, Any], *, path: Path | None = None) -> S:
+def validated[S: Settings](kind: type[S], values: dict[str, Any], *, path: Path | None = None) -> S:
     """Check `values`, which came from the file `path` if there is one."""
     try:
         return kind.model_validate(values, context={"folder": path.absolute().parent} if path else None)

@@ -160,7 +160,7 @@ def test_a_row_dated_1970_does_not_file_its_granule_there(site):
 
 def test_a_granule_from_the_future_is_named_and_prunes_nothing(site):
     deliver(site, 0)
-    future = str(np.datetime64("today") + 400)
+    future = str(np.datetime64("today") + np.timedelta64(400, "D"))
     save(piece(0, start=future), site.feed / "future.nc")
     [warning] = site.run(prune={"level2_days": 1}).warnings
     assert f"future.nc: is dated {future}" in warning

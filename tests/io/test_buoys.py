@@ -51,7 +51,7 @@ def test_every_spelling_gives_the_same_westerly(read, text, defaults):
     buoys = read(text, **defaults)
     assert buoys.time.values == [np.datetime64("2020-03-01T03:10")]
     np.testing.assert_allclose(
-        buoys[["lat", "lon", "u", "v"]].to_array()[:, 0], [12.5, -40.25, 10, 0], atol=1e-3
+        buoys[["lat", "lon", "u", "v"]].to_dataarray()[:, 0], [12.5, -40.25, 10, 0], atol=1e-3
     )
 
 

@@ -41,7 +41,7 @@ def test_samples_are_seeded_lazy_and_missing_where_there_is_no_density(cells):
     drawn = scatwind.sample_winds(cells, 5, rng=1)
     xr.testing.assert_identical(drawn, scatwind.sample_winds(cells, 5, rng=np.random.default_rng(1)))
     assert drawn.wind_dir.dims == ("NUMROWS", "NUMCELLS", "sample")
-    assert drawn.isel(NUMROWS=0, NUMCELLS=0).to_array().isnull().all()
+    assert drawn.isel(NUMROWS=0, NUMCELLS=0).to_dataarray().isnull().all()
     with dask.config.set(scheduler=lambda *_, **__: pytest.fail("computed")):
         lazy = scatwind.sample_winds(cells.isel(NUMROWS=[2, 2]).chunk(NUMROWS=1), 5, rng=1)
     first, second = lazy.wind_speed.values

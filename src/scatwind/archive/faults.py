@@ -1,11 +1,9 @@
 """Telling a fault that may pass, like a full disk, from one that lies in the file."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from scatwind.errors import OutputError, ScatwindError, UsageError
-
-Result = TypeVar("Result")
 
 
 class Fault(NamedTuple):
@@ -36,7 +34,7 @@ def is_passing(error: BaseException | None) -> bool:
     )
 
 
-def guarded(function: Callable[..., Result], item: Any, **options: Any) -> Result | Fault:
+def guarded[Result](function: Callable[..., Result], item: Any, **options: Any) -> Result | Fault:
     """Call on a worker. Whatever one item raises, even through a bug, the others go on."""
     try:
         return function(item, **options)
@@ -46,6 +44,6 @@ def guarded(function: Callable[..., Result], item: Any, **options: Any) -> Resul
         return Fault(as_text(f"{item}: unexpected {type(error).__name__}: {error}"), is_passing(error))
 
 
-def received(outcome: Result | Fault | ScatwindError) -> Result | Fault:
+def received[Result](outcome: Result | Fault | ScatwindError) -> Result | Fault:
     """What the executor gave for a guarded call. An error can only mean a lost worker."""
     return Fault(as_text(outcome), passing=True) if isinstance(outcome, ScatwindError) else outcome

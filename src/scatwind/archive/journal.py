@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from logging import ERROR, INFO, WARNING
-from typing import Any, TypeVar
+from typing import Any
 
 from scatwind.archive.faults import Fault, Unfinished, as_text, received
 from scatwind.conventions.instruments import PLATFORM_LABELS
@@ -14,7 +14,6 @@ from scatwind.runtime.parts import in_parts
 
 #: Takes a level of `logging` and a line.
 Log = Callable[[int, str], None]
-Order = TypeVar("Order")
 PROGRESS_STEP = 500
 
 
@@ -86,7 +85,7 @@ class Journal:
         except OutputError as error:
             self.fault(Fault(as_text(error), passing=True), key)
 
-    def take_all(
+    def take_all[Order](
         self,
         outcomes: Iterator[tuple[Order, Any]],
         orders: Iterable[Order],

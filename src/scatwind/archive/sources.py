@@ -35,7 +35,7 @@ class Sources(NamedTuple):
 
     @classmethod
     def from_attributes(
-        cls, attrs: Mapping[str, Any], at_hand: "FilesByName", *, made_ns: int, stop: int
+        cls, attrs: Mapping[str, Any], at_hand: FilesByName, *, made_ns: int, stop: int
     ) -> Self:
         """Release 0.1.0 did not name the model run, so none that is left counts as a match for it."""
         values, fields = json.loads(attrs.get(ATTRIBUTE, "{}")), {}

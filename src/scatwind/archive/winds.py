@@ -76,7 +76,7 @@ def _require_unchanged(granule: Granule) -> None:
 def make_winds(order: Order) -> Made:
     try:
         l2, fault = _with_what_can_be_read(order.need.job, order.recipe)
-    except (ModelError, CalibrationError):
+    except ModelError, CalibrationError:
         _require_models(order.recipe)
         raise
     finally:

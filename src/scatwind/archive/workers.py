@@ -13,7 +13,7 @@ PRELOAD = ["scatwind.archive.preload"]
 
 def local_workers(settings: FlowSettings) -> int | None:
     """None if there is a scheduler. By default, one for each core that this process may use."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     return None if settings.scheduler else settings.workers or min(cores, MOST_BY_DEFAULT)
 
 

@@ -30,11 +30,11 @@ Device = Annotated[str, typer.Option(metavar="NAME", help="Where torch runs the 
 def write_products(
     inputs: list[Path],
     out: Path,
-    recipe: "Recipe",
+    recipe: Recipe,
     *,
     workers: int | None,
     scheduler: str | None,
-    bufr: "Bufr | None" = None,
+    bufr: Bufr | None = None,
 ) -> None:
     from scatwind.runtime.executor import executor
 

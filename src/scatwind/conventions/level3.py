@@ -16,6 +16,7 @@ from scatwind.conventions import level2
 from scatwind.conventions.arrays import FloatArray, TimeArray
 from scatwind.conventions.flags import Flag
 from scatwind.conventions.level2 import COMPRESSION, TIME_UNITS, PackedField
+from scatwind.conventions.periods import following
 from scatwind.conventions.version import __version__
 
 FORMAT_VERSION = 2
@@ -156,11 +157,11 @@ def dataset(
     """
     method = "latest" if "measurement_time" in arrays else "mean"
     data = {name: _variable(name, values, (*outer, *GRID)) for name, values in arrays.items()}
-    chunks = (*[1] * len(outer), 1, *map(min, _CHUNK_CELLS, (lat.size, lon.size)))
+    chunks = (*[1] * len(outer), 1, *map(min, _CHUNK_CELLS, (lat.size, lon.size), strict=True))
     for variable in data.values():  # xarray uses the chunks only while the shape is the original one
         variable.encoding |= {"chunksizes": chunks, "original_shape": variable.shape}
         variable.attrs["grid_mapping"] = CRS
-    bounds = np.stack([periods, periods + 1], axis=-1).astype("datetime64[ns]")
+    bounds = np.stack([periods, following(periods)], axis=-1).astype("datetime64[ns]")
     coords = {
         "time": _axis("time", bounds[:, 0], {"standard_name": "time", "axis": "T"}, **_TIME_ENCODING),
         "lat": _axis("lat", lat, {"standard_name": "latitude", "units": "degrees_north", "axis": "Y"}),

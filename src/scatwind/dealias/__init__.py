@@ -16,7 +16,7 @@ METHODS = {"auto": "auto:auto", "2dvar": "variational:two_d_var", "median": "med
 HALO_KM = 3600.0
 
 
-def method_named(name: str) -> "Method":
+def method_named(name: str) -> Method:
     if name not in METHODS:
         raise UsageError(f"there is no de-aliasing method {name!r}; choose from {', '.join(METHODS)}")
     return resolve_name(f"{__name__}.{METHODS[name]}")

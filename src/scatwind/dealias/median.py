@@ -23,8 +23,8 @@ def _filter(u: FloatArray, v: FloatArray, trusted: BoolArray, index: IntArray) -
         before, due = index.copy(), stale.copy()  # all cells move together, so no direction is favoured
         stale[:] = False
         for row, cell in zip(*np.nonzero(due)):  # noqa: B905
-            top, bottom = max(row - REACH, 0), min(row + REACH + 1, rows)
-            left, right = max(cell - REACH, 0), min(cell + REACH + 1, cells)
+            top, bottom = max(int(row) - REACH, 0), min(int(row) + REACH + 1, rows)
+            left, right = max(int(cell) - REACH, 0), min(int(cell) + REACH + 1, cells)
             best = np.inf
             for alias in range(aliases):
                 own_u, own_v, total, voters = u[alias, row, cell], v[alias, row, cell], 0.0, 0

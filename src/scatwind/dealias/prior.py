@@ -34,7 +34,7 @@ class _Lanes(NamedTuple):
     along: Tensor
 
     @classmethod
-    def of(cls, axis: Tensor, sea: Tensor) -> "_Lanes":
+    def of(cls, axis: Tensor, sea: Tensor) -> _Lanes:
         def lanes(of_votes: Tensor, of_numbers: float) -> Tensor:
             return functional.pad(of_votes.expand(-1, -1, VOTES), (0, LANES - VOTES), value=of_numbers)
 

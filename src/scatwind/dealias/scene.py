@@ -77,11 +77,11 @@ class Choice(NamedTuple):
     forecast_set_aside: BoolArray
 
     @classmethod
-    def blank(cls, shape: tuple[int, ...]) -> "Choice":
+    def blank(cls, shape: tuple[int, ...]) -> Choice:
         speed, to_deg, speed_sd, direction_sd, confidence = np.full((5, *shape), np.nan, np.float32)
         return cls(speed, to_deg, speed_sd, direction_sd, confidence, *np.zeros((2, *shape), bool))
 
-    def put(self, at: Any, part: "Choice") -> "Choice":
+    def put(self, at: Any, part: Choice) -> Choice:
         """Fill in the cells `at`."""
         for whole, values in zip(self, part, strict=True):
             whole[at] = values

@@ -49,7 +49,7 @@ class Image(NamedTuple):
     axis: FloatArray  # of each column: a unit vector along the local wind, of either sense
     sea: FloatArray  # of each row: 1, or 0 in a gap
 
-    def backwards(self) -> "Image":
+    def backwards(self) -> Image:
         """The image of the same rows in the opposite order."""
         planes = AT_CELLS, AT_COLUMNS, _AXIS, _SEA
         return Image(*(values[:, ::-1] * mirror_signs(own) for values, own in zip(self, planes, strict=True)))

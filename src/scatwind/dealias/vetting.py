@@ -52,14 +52,14 @@ def _is_suspect(scene: Scene) -> bool:
     mean = np.nansum(some.alias_probability * components(some.alias_speed, some.alias_to_deg), 1)
     guess = mean + USUAL_SHARE * usual_wind(some.lat, some.lon, some.time)
     as_given, confused = _misfits(guess, some, some.trusted)
-    return scale * SAMPLE_STEP * (as_given - confused).max() > SUSPECT_GAIN
+    return bool(scale * SAMPLE_STEP * (as_given - confused).max() > SUSPECT_GAIN)
 
 
 def _verdict(scene: Scene, unaided: Choice) -> tuple[BoolArray, FloatArray]:
     """The rows whose forecast is confused, and for each row the probability that such a verdict is right."""
     sure = scene.trusted & (unaided.speed > LEAST_SPEED) & ~unaided.doubtful & np.isfinite(scene.background_u)
     as_given, confused = _misfits(np.stack(components(unaided.speed, unaided.to_deg)), scene, sure)
-    count = np.maximum(_summed(sure.sum(1), scene), 0)
+    count = np.maximum(_summed(sure.sum(1, float), scene), 0)
     cells = count * (scene.spacing_km / NOMINAL_SPACING_KM) ** 2
     is_confused = as_given > np.maximum(MISFIT_RATIO * confused, (count + 1) * LEAST_MISFIT**2)
     near = maximum_filter1d(is_confused, 2 * round(MARGIN_KM / scene.spacing_km) + 1)

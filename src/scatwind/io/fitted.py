@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from scatwind.errors import CalibrationError, InputError, ModelError, ScatwindError
 from scatwind.io.files.atomic import atomic_path
@@ -11,7 +11,6 @@ from scatwind.retrieval import stored
 from scatwind.retrieval.calibration import Calibration
 from scatwind.retrieval.model import Model
 
-T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 
 
@@ -20,7 +19,7 @@ def save_fitted(values: Mapping[str, Any], kind: str, path: PathLike) -> None:
         partial.write_bytes(stored.to_bytes(values, kind))
 
 
-def load_fitted(
+def load_fitted[T](
     path: PathLike, kind: str, build: Callable[[dict[str, Any]], T], fault: type[ScatwindError]
 ) -> T:
     try:

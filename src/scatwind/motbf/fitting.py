@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,7 +21,6 @@ from scatwind.motbf.tensor import Array
 
 Method = Literal["penalised", "least_squares", "splitting"]
 Interval = tuple[float, float]
-Fitted = TypeVar("Fitted", Density, JointDensity, ConditionalDensity)
 
 
 def fit(
@@ -184,7 +183,9 @@ def _named_columns(values: Any, name: str, counts: tuple[int, int]) -> dict[str,
     return {f"variable {number} of {name}": part for number, part in enumerate(parts)}
 
 
-def _fit(kind: type[Fitted], data: Observations, method: Method, family: Family, pieces: Any) -> Fitted:
+def _fit[Fitted: (Density, JointDensity, ConditionalDensity)](
+    kind: type[Fitted], data: Observations, method: Method, family: Family, pieces: Any
+) -> Fitted:
     conditional: bool = kind is ConditionalDensity
     _check_choice("basis", family, FAMILIES)
     _check_choice("method", method, ("penalised", "least_squares", *["splitting"] * conditional))
@@ -210,7 +211,9 @@ def _solve(
     return (fit_from_joint if conditional else fit_to_cdf)(data, family)
 
 
-def _log_likelihood(density: Fitted, data: Observations) -> float:
+def _log_likelihood[Fitted: (Density, JointDensity, ConditionalDensity)](
+    density: Fitted, data: Observations
+) -> float:
     def logpdf(variables: list[Any]) -> Any:
         if isinstance(density, ConditionalDensity):
             return density.logpdf(variables[0], tuple(variables[1:]))

@@ -49,7 +49,7 @@ class JointDensity(Mixture):
         """The probability that no variable exceeds its value."""
         return self._probability(columns(points, len(self.bases), "points"), [])
 
-    def marginal(self, *axes: int) -> "Density | JointDensity":
+    def marginal(self, *axes: int) -> Density | JointDensity:
         """The density of the numbered variables, in that order, with the others integrated out."""
         every = range(len(self.bases))
         if not axes or len(set(axes)) < len(axes) or not set(axes) <= set(every):
@@ -58,7 +58,7 @@ class JointDensity(Mixture):
         table = np.moveaxis(self.coefficients, axes, range(len(axes))).sum(axis=others)
         return (Density if len(axes) == 1 else JointDensity)(tuple(self.bases[axis] for axis in axes), table)
 
-    def condition(self, known: Mapping[int, float]) -> "Density | JointDensity":
+    def condition(self, known: Mapping[int, float]) -> Density | JointDensity:
         """The density of the other variables, given one value for each of some that are numbered from 0."""
         every = range(len(self.bases))
         if not known or not set(known) < set(every) or any(map(np.ndim, known.values())):

@@ -82,7 +82,7 @@ class Candidates:
 
         @cache
         def attempt(degrees: tuple[int, ...]) -> tuple[float, FittedTables]:
-            table, parameters = solve(list(map(self._terms, self.bases, degrees)))
+            table, parameters = solve(list(map(self._terms, self.bases, degrees, strict=True)))
             solution = FittedTables(self.bases, table, parameters, degrees=degrees)
             return self.score(solution, counts, counts.sum(), conditional=conditional), solution
 

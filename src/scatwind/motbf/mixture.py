@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,8 +10,6 @@ from numpy.typing import ArrayLike
 from scatwind.errors import FitError
 from scatwind.motbf.basis import Basis
 from scatwind.motbf.tensor import Array, Terms, evaluate, floats, frozen
-
-Built = TypeVar("Built")
 
 FORMAT_VERSION = 1
 _MASS_TOLERANCE = 1e-6  # admits coefficients that were stored in single precision
@@ -74,7 +72,7 @@ class Mixture:
         if table.shape != tuple(basis.size for basis in self.bases):
             raise ValueError("the coefficients do not match the bases")
         mass = table.sum(axis=self._unit_mass_axis)
-        if not (np.all(table >= 0) and np.all(abs(mass - 1) < _MASS_TOLERANCE)):
+        if not (np.all(table >= 0) and np.all(np.abs(mass - 1) < _MASS_TOLERANCE)):
             raise ValueError("the coefficients must be non-negative and sum to one")
         object.__setattr__(self, "coefficients", frozen(table))
 
@@ -139,7 +137,7 @@ class Mixture:
         return self._moment(2, parents, origin) - self._moment(1, parents, origin) ** 2
 
 
-def rebuilt(stored: Mapping[str, Any], kind: str, build: Callable[[dict[str, Any]], Built]) -> Built:
+def rebuilt[Built](stored: Mapping[str, Any], kind: str, build: Callable[[dict[str, Any]], Built]) -> Built:
     """Check the version and kind of what was stored, and `build` it from the other fields."""
     fields = dict(stored)
     version, found = fields.pop("format_version", None), fields.pop("kind", None)

@@ -49,7 +49,7 @@ def fit_penalised(
     return solution
 
 
-def _maximise(problem: "_Problem") -> FittedTables:
+def _maximise(problem: _Problem) -> FittedTables:
     bases, penalty = problem.bases, problem.penalty
     logits, weights = np.zeros(penalty.roughness.shape[1]), penalty.first_weights()
     for _ in range(_MAX_ITERATIONS):

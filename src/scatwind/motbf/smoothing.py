@@ -44,7 +44,7 @@ class Penalty:
     def of(cls, bases: Sequence[Basis], *, parents: int) -> Self:
         children = len(bases) - parents
         orders = [_VARIABLE_ORDER] * children + [_PARENT_ORDER] * parents
-        eigenvalues, modes = zip(*map(_difference_modes, bases, orders), strict=True)
+        eigenvalues, modes = zip(*map(_difference_modes, bases, orders, strict=True), strict=True)
         along_axes = np.reshape(np.meshgrid(*eigenvalues, indexing="ij"), (len(bases), -1))
         degrees = np.indices([basis.size for basis in bases]).reshape(len(bases), -1)
         polynomial, total = ~along_axes.any(axis=0), degrees.sum(axis=0)

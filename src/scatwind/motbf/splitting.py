@@ -49,7 +49,7 @@ def _cuts(box: Box, counts: Array) -> Iterator[tuple[Box, Box]]:
         below = np.moveaxis(counts[box], axis, 0).reshape(span.stop - span.start, -1).sum(axis=1).cumsum()
         # The small shortfall settles a tie, which rounding would settle differently in other units.
         for last in np.unique(np.searchsorted(below, np.multiply(_CUT_QUANTILES, below[-1]) - 1e-6)):
-            if round(min(below[last], below[-1] - below[last])) >= POINTS_PER_VARIABLE:
+            if round(float(min(below[last], below[-1] - below[last]))) >= POINTS_PER_VARIABLE:
                 cut = span.start + int(last) + 1
                 low, high = slice(span.start, cut), slice(cut, span.stop)
                 yield (*box[:axis], low, *box[axis + 1 :]), (*box[:axis], high, *box[axis + 1 :])

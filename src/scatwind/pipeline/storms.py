@@ -30,7 +30,7 @@ class Passes:
     def fixes(self, track: pd.DataFrame | None = None) -> pd.DataFrame:
         return fixes_of(self.legs, track)
 
-    def picture(self, fix: pd.Series) -> "Figure":
+    def picture(self, fix: pd.Series) -> Figure:
         """The storm view of one fix, from the files of its own pass."""
         second = int(fix["time"].timestamp())
         paths = {

@@ -66,7 +66,7 @@ class Drawable:
     def shape(self) -> tuple[int, ...]:
         return tuple(self.dataset.sizes[dim] for dim in DIMS[self.kind])
 
-    def described(self) -> "Drawable":
+    def described(self) -> Drawable:
         """Without its cells, to keep for the captions."""
         return Drawable(self.dataset.isel({DIMS[self.kind][0]: []}).copy(deep=True), self.kind)
 

@@ -56,7 +56,7 @@ def _too_few(axes: Axes) -> None:
 def plot_scatter(counts: Mapping[str, IntArray], edges: Mapping[str, FloatArray]) -> Figure:
     """Product against reference, from each quantity's counts of pairs, (product's bin, reference's bin)."""
     figure, panels = _panels([(title, "Reference", "Product") for title in TITLES.values()])
-    norm = LogNorm(1, max(10, *(table.max() for table in counts.values())))
+    norm = LogNorm(1, max(10, *(float(table.max()) for table in counts.values())))
     for name, axes in zip(TITLES, panels, strict=True):
         table, low, high = counts[name], edges[name][0], edges[name][-1]
         image = axes.imshow(

@@ -91,11 +91,11 @@ class View:
         if self.outline == "globe":
             return -180, 180, -90, 90
         lat, east = self.raster(SAMPLES, SAMPLES)
-        room_lat, room_lon = np.ptp(lat) / 20, np.ptp(east) / 20
-        south, north = max(lat.min() - room_lat, -90), min(lat.max() + room_lat, 90)
+        room_lat, room_lon = float(np.ptp(lat)) / 20, float(np.ptp(east)) / 20
+        south, north = max(float(lat.min()) - room_lat, -90), min(float(lat.max()) + room_lat, 90)
         if not self.cylindrical and (north == 90 or south == -90):
             return -180, 180, south, north
-        return max(east.min() - room_lon, -180), min(east.max() + room_lon, 180), south, north
+        return max(float(east.min()) - room_lon, -180), min(float(east.max()) + room_lon, 180), south, north
 
     def heading(self, lat: FloatArray, lon: FloatArray, to_deg: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The unit vector on the map along which something moving towards `to_deg` would be seen to go."""
@@ -150,7 +150,7 @@ def _enclosing(lat: FloatArray, lon: FloatArray, region: Region) -> View:
         projection = ccrs.PlateCarree(middle, globe=_sphere())
     lon = middle + np.clip(turn_deg(lon, middle), -SEAM_DEG, SEAM_DEG)
     x, y = View(projection, middle, (0, 0), (0, 0)).project(lat, lon)
-    return View(projection, middle, (x.min(), x.max()), (y.min(), y.max()))
+    return View(projection, middle, (float(x.min()), float(x.max())), (float(y.min()), float(y.max())))
 
 
 def region_view(region: Region) -> View:

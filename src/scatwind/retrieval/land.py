@@ -144,7 +144,7 @@ class _Mixture(NamedTuple):
     of_sea: FloatArray
     of_land: FloatArray
 
-    def at(self, places: IntArray) -> "_Mixture":
+    def at(self, places: IntArray) -> _Mixture:
         return _Mixture(*(term.take(places, 1) for term in self))
 
 

@@ -41,7 +41,7 @@ def from_bytes(data: bytes, kind: str, name: str) -> dict[str, Any]:
             object_hook=lambda node: tensors[node[_REFERENCE]] if _REFERENCE in node else node,
         )
         found, version, values = document["kind"], document["format_version"], document["values"]
-    except (safetensors.SafetensorError, KeyError, TypeError, ValueError):
+    except safetensors.SafetensorError, KeyError, TypeError, ValueError:
         raise InputError(f"{name}: not a scatwind {kind} file, or cut short") from None
     if found != kind:
         raise InputError(f"{name}: a {found} file, where a {kind} file is needed")

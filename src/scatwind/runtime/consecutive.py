@@ -4,29 +4,27 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 from math import ceil
-from typing import TypeVar
 
 from scatwind.errors import ScatwindError
 from scatwind.runtime.executor import Executor, Workers
 
 LARGEST_GROUP = 12  # granules; their results come back together
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
-
-def _groups(items: Sequence[Item], threads: int) -> list[Sequence[Item]]:
+def _groups[Item](items: Sequence[Item], threads: int) -> list[Sequence[Item]]:
     """Of equal length, and as many for each thread."""
     count = min(threads * ceil(len(items) / (threads * LARGEST_GROUP)), len(items))
     edges = [len(items) * number // max(count, 1) for number in range(count + 1)]
     return [items[first:last] for first, last in pairwise(edges)]
 
 
-def _each(function: Callable[[Item], Result], group: Sequence[Item]) -> list[Result | ScatwindError]:
+def _each[Item, Result](
+    function: Callable[[Item], Result], group: Sequence[Item]
+) -> list[Result | ScatwindError]:
     return [result for _, result in Executor().map(function, group)]
 
 
-def map_consecutive(
+def map_consecutive[Item, Result](
     pool: Executor, function: Callable[[Item], Result], items: Sequence[Item]
 ) -> Iterator[tuple[Item, Result | ScatwindError]]:
     """Like `pool.map`, for items in order of time."""

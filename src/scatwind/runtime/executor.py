@@ -8,18 +8,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from scatwind.errors import ScatwindError, UsageError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 CONNECT_TIMEOUT_S = 10
 ITEMS_PER_THREAD = 2  # one running and one waiting, so that no worker idles
 
 
-def _attempt(function: Callable[[Item], Result], item: Item) -> Result | ScatwindError:
+def _attempt[Item, Result](function: Callable[[Item], Result], item: Item) -> Result | ScatwindError:
     try:
         return function(item)
     except ScatwindError as error:
@@ -33,7 +30,7 @@ class Executor:
         """How many items can run at once. A cluster may grow, or have no worker yet."""
         return 1
 
-    def map(
+    def map[Item, Result](
         self, function: Callable[[Item], Result], items: Iterable[Item]
     ) -> Iterator[tuple[Item, Result | ScatwindError]]:
         """Yield each item with its result, as they complete.
@@ -56,7 +53,7 @@ class _Said(logging.Handler):
         self.lines.append((record.name, record.levelno, record.getMessage()))
 
 
-def _attempt_on_worker(
+def _attempt_on_worker[Item, Result](
     function: Callable[[Item], Result], item: Item
 ) -> tuple[Result | ScatwindError, list[Warning | str], list[tuple[str, int, str]]]:
     logger = logging.getLogger("scatwind")
@@ -80,7 +77,7 @@ class Workers(Executor):
     def threads(self) -> int:
         return self.count()
 
-    def map(
+    def map[Item, Result](
         self, function: Callable[[Item], Result], items: Iterable[Item]
     ) -> Iterator[tuple[Item, Result | ScatwindError]]:
         running: dict[Future[Any], Item] = {}

@@ -2,13 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
-def in_parts(
+def in_parts[Item, Result](
     outcomes: Iterator[tuple[Item, Result]], items: Iterable[Item], *, key: Callable[[Item], str]
 ) -> Iterator[tuple[str, Iterator[tuple[Item, Result]]]]:
     """Yield each key of `items`, in their order, with its outcomes. Those that come early are held back.

@@ -97,7 +97,7 @@ class Processes:
             try:
                 pipe.send_bytes(call)
                 reply = pipe.recv_bytes()
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 self._minded.pipe = None
                 continue
             result, error = pickle.loads(reply)

@@ -71,7 +71,7 @@ class Cells(NamedTuple):
         """Where there is a trusted wind."""
         return trusted(self.flags) & np.isfinite(self.speed)
 
-    def around(self, origin: Place, reach_km: float) -> "Plane":
+    def around(self, origin: Place, reach_km: float) -> Plane:
         towards = unit_vectors(*np.array(origin, np.float32))
         cells = self.where(self.unit @ towards > np.cos(reach_km / EARTH_RADIUS_KM))
         lat, lon, at = cells.lat.astype(float), cells.lon.astype(float), np.array(origin)

@@ -61,7 +61,7 @@ class Tracks:
 
     def passed_by(self, cells: Cells) -> Iterator[Tracked]:
         """The storms that have a trusted wind within `OUTSKIRTS_KM`, as placed when the pass is nearest."""
-        for track in self._alive(cells.seconds.min(), cells.seconds.max()):
+        for track in self._alive(int(cells.seconds.min()), int(cells.seconds.max())):
             second = cells.seconds[(cells.unit @ track.at(cells.seconds.mean())).argmax()]
             point = track.at(second)
             if (cells.unit @ point)[cells.good].max(initial=-1) > np.cos(OUTSKIRTS_KM / EARTH_RADIUS_KM):

@@ -157,7 +157,7 @@ def test_backscatter_is_not_level2(saved):
 
 def test_merged_orbits_lie_end_to_end_in_order_of_time(tmp_path):
     later = TIME + np.timedelta64(100, "m")
-    later[-1] = np.datetime64("NaT")  # padding
+    later[-1] = np.datetime64("NaT", "s")  # padding
     xr.concat([osisaf(later), osisaf()], "subset_index", coords="all").to_netcdf(
         path := tmp_path / "merged.nc"
     )

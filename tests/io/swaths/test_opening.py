@@ -271,6 +271,6 @@ def test_real_files(real_data):
     for path in [*(real_data / "ascat").rglob("*.*"), *(real_data / "twins").iterdir()]:
         swath = scatwind.open_swath(path)
         assert "damage" not in swath.attrs
-        assert (np.diff(swath.time) > np.timedelta64(0)).all()
+        assert (np.diff(swath.time) > np.timedelta64(0, "s")).all()
     granules = scatwind.open_swath(sorted((real_data / "ascat/granules").glob("h101*"), reverse=True))
     assert (granules.platform, granules.orbit_number, granules.sizes["row"]) == ("metop-a", 53655, 8 * 48)

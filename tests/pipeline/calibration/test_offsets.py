@@ -39,7 +39,9 @@ def biased(seed, *, platform="ers-2", start="1997-05-03", rows=480, forecast_shi
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("swaths")
     for seed in range(40):
-        biased(seed, start=np.datetime64("1997-05-03T00") + 2 * seed).to_netcdf(folder / f"{seed}.nc")
+        biased(seed, start=np.datetime64("1997-05-03T00") + np.timedelta64(2 * seed, "h")).to_netcdf(
+            folder / f"{seed}.nc"
+        )
     return folder
 
 

@@ -12,6 +12,7 @@ from scatwind.archive.grid_files import in_month_folder, write_grid
 from scatwind.archive.outputs.target import Holdings, Kind, Target
 from scatwind.archive.settings import Gridding
 from scatwind.archive.tree import LEVEL3
+from scatwind.conventions.periods import following
 from scatwind.io.products.level3 import load_level3, mean_file_name
 from scatwind.pipeline.level3.days import grid_day, mean_of_month
 from scatwind.pipeline.level3.mesh import make_mesh
@@ -76,7 +77,7 @@ def _daily(holdings: Holdings, day: str) -> Iterator[Target]:
 
 def _monthly(holdings: Holdings, month: str) -> Iterator[Target]:
     sources, days, first = defaultdict(list), set(), np.datetime64(month)
-    for day in map(str, np.arange(first, first + 1, dtype="datetime64[D]")):
+    for day in map(str, np.arange(first, following(first), dtype="datetime64[D]")):
         for name in _stored(holdings, day):
             if header := holdings.grids.header(name):
                 sources[header.processing].append(name)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 TRACK_REACH_S = SECONDS_PER_DAY
 
 
-def _write(paths: list[Path], out: Path, *, start: int, stop: int, track: "pd.DataFrame | None") -> None:
+def _write(paths: list[Path], out: Path, *, start: int, stop: int, track: pd.DataFrame | None) -> None:
     """A fix has the time of a cell, and belongs to the product that holds that."""
     from scatwind.io.tables.fixes import write_fixes
     from scatwind.pipeline.plot import save_figure

@@ -47,7 +47,7 @@ class Holdings:
     journal: Journal
 
     @cached_property
-    def tracks(self) -> "pd.DataFrame | None":
+    def tracks(self) -> pd.DataFrame | None:
         """Those of the track files that can be read. The others are named."""
         from scatwind.io.tables.tracks import read_tracks
 

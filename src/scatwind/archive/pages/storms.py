@@ -22,6 +22,7 @@ from scatwind.archive.pages.storm_fixes import LONGEST_GAP_S, Fix, link, read_fi
 from scatwind.archive.reports import utc
 from scatwind.archive.tree import STORMS
 from scatwind.conventions.instruments import PLATFORM_LABELS
+from scatwind.conventions.periods import following
 from scatwind.conventions.version import __version__
 
 MARGIN_S = 3 * 3600
@@ -43,7 +44,7 @@ class Summary(NamedTuple):
 
 
 def _months_around(month: str, reach: int) -> list[str]:
-    return [str(np.datetime64(month) + step) for step in range(-reach, reach + 1)]
+    return [str(following(np.datetime64(month), step)) for step in range(-reach, reach + 1)]
 
 
 def _place(fix: Fix) -> str:

@@ -17,7 +17,7 @@ class Records(NamedTuple):
     offsets: list[int]
     broken: list[int]
 
-    def without(self, impossible: BoolArray) -> "Records":
+    def without(self, impossible: BoolArray) -> Records:
         """Count these records as lost too."""
         if not impossible.any():
             return self

@@ -37,7 +37,7 @@ class Forecast:
 
     timeline: Timeline
     neutral: bool
-    surface: "Surface | None"
+    surface: Surface | None
 
     @property
     def times(self) -> TimeArray:

@@ -23,7 +23,7 @@ _NUDGE_DEG = 1e-4  # along a meridian, to see which way that runs on the grid
 
 
 @lru_cache(64)
-def _transformer(definition: str) -> "pyproj.Transformer":
+def _transformer(definition: str) -> pyproj.Transformer:
     import pyproj
 
     try:
@@ -40,7 +40,7 @@ class Projection:
     definition: str
 
     @classmethod
-    def from_cf(cls, attrs: Mapping[str, Any]) -> "Projection":
+    def from_cf(cls, attrs: Mapping[str, Any]) -> Projection:
         plain = {key: np.asarray(value).tolist() for key, value in attrs.items() if not key.startswith("_")}
         plain.setdefault("longitude_of_prime_meridian", 0.0)  # spares pyproj a slow search for Greenwich
         return cls(json.dumps(plain, sort_keys=True, default=str))
@@ -55,7 +55,7 @@ class Projection:
         known = np.isfinite(x) & np.isfinite(y)
         return np.where(known, y, np.nan), np.where(known, x, np.nan)
 
-    def grid(self, y: FloatArray, x: FloatArray) -> "ProjectedGrid":
+    def grid(self, y: FloatArray, x: FloatArray) -> ProjectedGrid:
         _transformer(self.definition)  # so that a fault shows when the file is opened
         return ProjectedGrid(self, (RegularGrid if self.is_rotation else PlaneGrid)(y, x))
 

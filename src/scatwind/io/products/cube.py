@@ -15,6 +15,7 @@ from xarray.core import indexing
 
 from scatwind.conventions import level3
 from scatwind.conventions.instruments import platform_name
+from scatwind.conventions.periods import following
 from scatwind.conventions.version import require_readable
 from scatwind.errors import InputError, ScatwindWarning, UsageError, required
 from scatwind.io.files.netcdf import NETCDF_LOCK
@@ -87,7 +88,7 @@ def _chosen(steps: list[_Step], mean: str | None, span: Span) -> list[_Step]:
 
 
 def _within(periods: np.ndarray, span: Span) -> np.ndarray:
-    return span.meets(periods, (periods + 1).astype("datetime64[s]") - np.timedelta64(1, "s"))
+    return span.meets(periods, following(periods).astype("datetime64[s]") - np.timedelta64(1, "s"))
 
 
 @dataclass(frozen=True, eq=False)

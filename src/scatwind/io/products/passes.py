@@ -37,7 +37,7 @@ def _dtype(name: str) -> np.dtype[Any]:
 
 
 def _blank(name: str) -> Any:
-    return {"time": np.datetime64("NaT"), "wvc_quality_flag": int(Flag.NO_TRIPLET)}.get(name, np.nan)
+    return {"time": np.datetime64("NaT", "ns"), "wvc_quality_flag": int(Flag.NO_TRIPLET)}.get(name, np.nan)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,7 @@ import numpy as np
 
 from scatwind.conventions.angles import compass_deg
 from scatwind.conventions.arrays import BoolArray, FloatArray, TimeArray
+from scatwind.conventions.periods import following
 from scatwind.errors import InputError, UsageError
 from scatwind.io.files.listing import expanded
 
@@ -25,10 +26,10 @@ class Box(NamedTuple):
     north: float
 
     @classmethod
-    def of(cls, region: Sequence[float]) -> "Box":
+    def of(cls, region: Sequence[float]) -> Box:
         try:
             west, east, south, north = map(float, region)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise UsageError(
                 f"a region is four numbers, west, east, south and north, not {region!r}"
             ) from None
@@ -60,13 +61,13 @@ class Span(NamedTuple):
     stop: np.datetime64
 
     @classmethod
-    def of(cls, time: Any) -> "Span":
+    def of(cls, time: Any) -> Span:
         """From one date or a first and a last, either of which may be None. "2017-02" is all of February."""
         try:
             ends = (time.start, time.stop) if isinstance(time, slice) else time
             first, last = ends if isinstance(ends, tuple | list) else (ends, ends)
-            start, stop = np.datetime64(first or "1700"), np.datetime64(last or "2200") + 1
-        except (TypeError, ValueError):
+            start, stop = np.datetime64(first or "1700"), following(np.datetime64(last or "2200"))
+        except TypeError, ValueError:
             raise UsageError(
                 f"time is a date like '2017-02-20', or a first and a last one, not {time!r}"
             ) from None

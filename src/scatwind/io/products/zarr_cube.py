@@ -70,7 +70,7 @@ def _lay_out(folder: Path, like: xr.Dataset, slots: Collection[Slot], labels: li
     arrays = {name: dask.array.empty(shape, dtype=like[name].dtype, chunks=-1) for name in names}
     cube = cube_of(arrays, labels, lat, lon, like.attrs["resolution_deg"])
     for name in names:
-        cube[name].encoding["chunks"] = (*[1] * len(labels), *map(min, CHUNK_CELLS, shape[-2:]))
+        cube[name].encoding["chunks"] = (*[1] * len(labels), *map(min, CHUNK_CELLS, shape[-2:], strict=True))
         cube[name].attrs["_CRS"] = {"wkt": cube[level3.CRS].attrs["crs_wkt"]}  # where GDAL looks in Zarr
     cube = cube.assign_coords({dim: cube[dim].values.astype(str) for dim in OUTER if dim in cube.dims})
     has_grid = np.reshape([slot in slots for slot in _slots(cube)], shape[:-2])

@@ -29,5 +29,5 @@ def without_stray_times(swath: xr.Dataset) -> xr.Dataset:
         return swath
     date = np.datetime_as_string(time.values[stray][0], "D")
     rows = "a row is" if stray.sum() == 1 else f"{stray.sum()} rows are"
-    mended = swath.assign(time=time.copy(data=np.where(stray, np.datetime64("NaT"), time.values)))
+    mended = swath.assign(time=time.copy(data=np.where(stray, np.datetime64("NaT", "s"), time.values)))
     return with_damage(mended, f"{rows} dated years from the others ({date}), and that date was dropped")

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from scatwind.conventions.arrays import FloatArray, TimeArray
 from scatwind.errors import InputError
@@ -19,7 +19,6 @@ from scatwind.io.tables.values import BLANKS, BadValue, parse_numbers, parse_tim
 
 #: Each column's name, and the other headings that mean the same.
 Columns = Mapping[str, Sequence[str]]
-T = TypeVar("T")
 
 SEPARATORS = ",;\t| "
 HEADER_WITHIN_LINES = 100
@@ -49,7 +48,7 @@ class Table:
         value = self.columns[name][row].strip()[:60]
         return InputError(f"{place}line {self.lines[row]}: {self.headings[name]} {value!r} {cause}")
 
-    def _parsed(self, parse: Callable[[Sequence[str]], T], texts: Sequence[str], name: str) -> T:
+    def _parsed[T](self, parse: Callable[[Sequence[str]], T], texts: Sequence[str], name: str) -> T:
         try:
             return parse(texts)
         except BadValue as error:

@@ -81,12 +81,12 @@ class Evidence:
                     f"the evidence on {name} is impossible, as it leaves no value{_limits(variables[name])}",
                 )
 
-    def take(self, rows: Rows) -> "Evidence":
+    def take(self, rows: Rows) -> Evidence:
         parts = (self.values, self.intervals, self.allowed)
         taken = [{name: x if len(x) == 1 else x[rows] for name, x in part.items()} for part in parts]
         return Evidence((len(range(self.size)[rows] if isinstance(rows, slice) else rows),), *taken)
 
-    def patterns(self, skipped: np.ndarray) -> Iterator[tuple[Rows, "Evidence"]]:
+    def patterns(self, skipped: np.ndarray) -> Iterator[tuple[Rows, Evidence]]:
         """The cases that lack the same values, with their evidence on the rest."""
         gaps = {name: gap for name, x in self.values.items() if (gap := np.isnan(x)).any()}
         if not gaps and not skipped.any():

@@ -13,6 +13,7 @@ import numpy as np
 import xarray as xr
 
 from scatwind.conventions.instruments import platform_name
+from scatwind.conventions.periods import following
 from scatwind.conventions.swath import CELL
 from scatwind.errors import CalibrationError, DamagedInputWarning, InputError, ScatwindError, UsageError
 from scatwind.io.files.listing import Skip, named_files, skip_none
@@ -95,7 +96,7 @@ def _period(surveys: Sequence[_Survey], first: date | None, last: date | None) -
     months = np.concatenate([survey.months for survey in surveys])
     if not months.size:
         raise CalibrationError("the swaths have no times, so the calibration would have no period")
-    start, end = first or months.min().item(), last or (months.max() + 1).item() - timedelta(days=1)
+    start, end = first or months.min().item(), last or following(months.max()).item() - timedelta(days=1)
     if start > end:
         raise UsageError(f"the period would start on {start}, after its end on {end}")
     return str(start), str(end)

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from scatwind.pipeline.level2.granules import Granule
 
 GROUND_SPEED_KM_S = 25 / 3.75
 SWATH_WIDTH_KM = 1800.0  # the first known position may be anywhere in its row
-
-Some = TypeVar("Some", bound=Granule)
 
 
 class Job(NamedTuple):
@@ -45,7 +43,7 @@ def apart_km(a: Granule, b: Granule) -> float:
     return float(km) - GROUND_SPEED_KM_S * abs(a.start - b.start)
 
 
-class Series(Generic[Some]):
+class Series[Some: Granule]:
     """The granules of one satellite and spacing, searchable by time."""
 
     def __init__(self, granules: Iterable[Some]) -> None:
@@ -81,7 +79,7 @@ class Series(Generic[Some]):
             yield last
 
 
-def by_series(granules: Iterable[Some]) -> list[Series[Some]]:
+def by_series[Some: Granule](granules: Iterable[Some]) -> list[Series[Some]]:
     groups = defaultdict(list)
     for granule in granules:
         groups[granule.series].append(granule)

@@ -40,7 +40,7 @@ class Remnant(NamedTuple):
     provenance: Provenance
 
     @classmethod
-    def of(cls, stored: xr.Dataset, gone: Collection[Record]) -> "Remnant":
+    def of(cls, stored: xr.Dataset, gone: Collection[Record]) -> Remnant:
         samples = gathered(stored, LATEST_BLANKS)
         time = samples["measurement_time"]
         during = np.zeros(time.size, bool)

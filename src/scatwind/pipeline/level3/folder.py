@@ -10,6 +10,7 @@ import numpy as np
 import xarray as xr
 
 from scatwind.conventions import level3
+from scatwind.conventions.periods import following
 from scatwind.errors import InputError, OutputError, ScatwindError
 from scatwind.io.files.netcdf import write_netcdf
 from scatwind.io.products.level3 import (
@@ -187,7 +188,7 @@ class Folder:
             return path
 
     def _dailies(self, month: np.datetime64) -> Iterator[xr.Dataset]:
-        for path in map(self.mean_path, np.arange(month, month + 1, dtype="datetime64[D]")):
+        for path in map(self.mean_path, np.arange(month, following(month), dtype="datetime64[D]")):
             if path.exists():
                 self._header(path)
                 yield load_level3(path)

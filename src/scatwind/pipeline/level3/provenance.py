@@ -18,12 +18,12 @@ class Provenance:
     labels: Mapping[str, frozenset[str]]
 
     @classmethod
-    def of(cls, inputs: list[Input]) -> "Provenance":
+    def of(cls, inputs: list[Input]) -> Provenance:
         labels = {key: frozenset(item.labels[key] for item in inputs) - {""} for key in LABELS}
         return cls(frozenset(item.record for item in inputs), labels)
 
     @classmethod
-    def from_attributes(cls, attrs: Mapping[str, Any]) -> "Provenance":
+    def from_attributes(cls, attrs: Mapping[str, Any]) -> Provenance:
         labels = {key: frozenset(attrs.get(key, "").split(LIST_SEPARATOR)) - {""} for key in LABELS}
         return cls(frozenset(Record(*entry) for entry in json.loads(attrs["inputs"])), labels)
 
@@ -31,7 +31,7 @@ class Provenance:
         listed = {key: LIST_SEPARATOR.join(sorted(values)) for key, values in self.labels.items() if values}
         return listed | {"inputs": json.dumps(sorted(self.records))}
 
-    def __or__(self, other: "Provenance") -> "Provenance":
+    def __or__(self, other: Provenance) -> Provenance:
         labels = {key: self.labels[key] | other.labels[key] for key in LABELS}
         return Provenance(self.records | other.records, labels)
 

@@ -41,7 +41,7 @@ class Track:
     model_u: FloatArray
     model_v: FloatArray
 
-    def part(self, rows: slice | IntArray, cells: slice = slice(None)) -> "Track":
+    def part(self, rows: slice | IntArray, cells: slice = slice(None)) -> Track:
         time, *fields = vars(self).values()
         return Track(time[rows], *(field[rows, cells] for field in fields))
 

@@ -32,20 +32,20 @@ class Examples(NamedTuple):
     label_error: Tensor | None = None  # m/s in each component
     least_spread: Tensor | None = None  # see `label_error.spread`
 
-    def to(self, device: torch.device) -> "Examples":
+    def to(self, device: torch.device) -> Examples:
         return Examples._make(None if part is None else part.to(device) for part in self)
 
-    def at(self, cells: slice | Tensor) -> "Examples":
+    def at(self, cells: slice | Tensor) -> Examples:
         return Examples._make(None if part is None else part[..., cells] for part in self)
 
-    def shuffled(self, count: int, rng: np.random.Generator) -> "Examples":
+    def shuffled(self, count: int, rng: np.random.Generator) -> Examples:
         """So many of the cells, in random order."""
         return self.at(torch.from_numpy(rng.permutation(len(self.speed))[:count]))
 
-    def batches(self, size: int) -> Iterator["Examples"]:
+    def batches(self, size: int) -> Iterator[Examples]:
         return (self.at(slice(start, start + size)) for start in range(0, len(self.speed), size))
 
-    def joined(self, other: "Examples") -> "Examples":
+    def joined(self, other: Examples) -> Examples:
         pairs = zip(self, other, strict=True)
         return Examples._make(None if a is None or b is None else torch.cat([a, b], -1) for a, b in pairs)
 

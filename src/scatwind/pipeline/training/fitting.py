@@ -55,7 +55,7 @@ class Fit:
         return vars(self) | {"network": self.network.to_dict(), "best": self.best.to_dict()}
 
     @classmethod
-    def from_dict(cls, values: dict[str, Any]) -> "Fit":
+    def from_dict(cls, values: dict[str, Any]) -> Fit:
         network, best = (DensityNetwork.from_dict(values[name]) for name in ("network", "best"))
         return cls(network, best, [Check(*check) for check in values["checks"]], values["moments"])
 

@@ -6,7 +6,7 @@ supplies the storms and geometries that the swaths lack.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -43,8 +43,6 @@ OTHER_ICE_SHARE, OTHER_LEVEL_SD_DB, OTHER_FALL_SD_DB_PER_DEG = 0.4, 4.0, 0.06
 WATER_LEVEL_PIECES, WATER_CONTRAST_PIECES, DISTANCE_PIECES = (16, 3), (10, 2, 4), (10, 2, 5)
 ICE_LEVEL_PIECES, ICE_PIECES = 16, (12, 3)
 
-Columns = TypeVar("Columns", Signature, Misfit)
-
 
 class Cells(NamedTuple):
     """Sea cells, as the tables see them."""
@@ -52,7 +50,7 @@ class Cells(NamedTuple):
     signature: Signature
     misfit: Misfit
 
-    def at(self, which: np.ndarray) -> "Cells":
+    def at(self, which: np.ndarray) -> Cells:
         return Cells(_some(self.signature, which), _some(self.misfit, which))
 
 
@@ -97,11 +95,11 @@ def ice_labels(tables: Tables, sample: Pass) -> FloatArray:
     return np.nan_to_num(probability[sample.sea])
 
 
-def _some(columns: Columns, which: np.ndarray) -> Columns:
+def _some[Columns: (Signature, Misfit)](columns: Columns, which: np.ndarray) -> Columns:
     return type(columns)(*(values[which] for values in columns))
 
 
-def _joined(parts: Iterable[Columns]) -> Columns:
+def _joined[Columns: (Signature, Misfit)](parts: Iterable[Columns]) -> Columns:
     first, *rest = parts
     return type(first)(*map(np.concatenate, zip(first, *rest, strict=True)))
 

@@ -57,7 +57,7 @@ class Points(NamedTuple):
 
     @property
     def span(self) -> tuple[float, float]:
-        return self.seconds.min(initial=np.inf), self.seconds.max(initial=-np.inf)
+        return float(self.seconds.min(initial=np.inf)), float(self.seconds.max(initial=-np.inf))
 
 
 class Window(NamedTuple):

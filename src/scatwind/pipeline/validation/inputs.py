@@ -74,7 +74,7 @@ class Inputs:
     @classmethod
     def listed(
         cls, named: Iterable[Path], faults: list[str], *, out: Path, but: Path | None = None
-    ) -> "Inputs":
+    ) -> Inputs:
         """Each file once. An earlier table of pairs is no input."""
         inputs, found = cls(list(named), faults), dict[Path, Path]()
         for name in inputs.named:

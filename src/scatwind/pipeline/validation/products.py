@@ -14,6 +14,7 @@ from scatwind.conventions.arrays import FloatArray, IntArray
 from scatwind.conventions.chunks import computed
 from scatwind.conventions.layout import spacing_of
 from scatwind.conventions.passes import passes_of
+from scatwind.conventions.periods import following
 from scatwind.conventions.sphere import EARTH_RADIUS_KM
 from scatwind.errors import InputError
 from scatwind.io.files.faults import naming
@@ -127,7 +128,9 @@ class Product:
     def period_s(self) -> tuple[float, float]:
         """The start and end of a grid's day or month, as `Points` count time."""
         assert self.period is not None
-        start, end = ((time - EPOCH) / np.timedelta64(1, "s") for time in (self.period, self.period + 1))
+        start, end = (
+            (time - EPOCH) / np.timedelta64(1, "s") for time in (self.period, following(self.period))
+        )
         return start, end
 
     @cached_property

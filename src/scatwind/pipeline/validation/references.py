@@ -192,7 +192,7 @@ class Member:
             winds = limits.winds_of(product)
         names = {label: name_as_text(Path(name))}
         return cls(
-            name, kind, product.level, winds.span, winds.u.sum(), names, points, origin, product.inputs
+            name, kind, product.level, winds.span, float(winds.u.sum()), names, points, origin, product.inputs
         )
 
     def is_itself(self, product: Product, winds: Points) -> bool:

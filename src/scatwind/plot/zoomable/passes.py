@@ -29,7 +29,7 @@ class Piece:
     name: str = ""
     unchecked: bool = False
 
-    def continues(self, first: "Piece") -> bool:
+    def continues(self, first: Piece) -> bool:
         alike = (self.platform, self.direction) == (first.platform, first.direction)
         return alike and not (self.name or first.name) and bool(self.span[1] - first.span[0] < LONGEST_PASS)
 

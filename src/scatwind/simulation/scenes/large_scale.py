@@ -45,7 +45,7 @@ class _Transplant:
     mirror: int = 1  # -1 for the other hemisphere, half a year on
 
     @classmethod
-    def draw(cls, analysis: Analysis, geometry: Geometry, rng: np.random.Generator) -> "_Transplant":
+    def draw(cls, analysis: Analysis, geometry: Geometry, rng: np.random.Generator) -> _Transplant:
         """Of a few tries, the one that least often takes the wind from over land."""
         lat, lon = (values[::16, ::9].ravel() for values in (geometry.lat, geometry.lon))
         east_deg, mirror = rng.uniform(0, 360, TRANSPLANT_TRIES), rng.choice([-1, 1], TRANSPLANT_TRIES)
@@ -77,7 +77,7 @@ class LargeScale:
     @classmethod
     def draw(
         cls, analysis: Analysis, geometry: Geometry, rng: np.random.Generator, usual_share: float
-    ) -> "LargeScale":
+    ) -> LargeScale:
         def days(most: int) -> np.timedelta64:
             return np.timedelta64(int(rng.integers(-most, most)), "D")
 

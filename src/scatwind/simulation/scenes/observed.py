@@ -41,7 +41,7 @@ class Observed(NamedTuple):
     lon: FloatArray
     winds: FloatArray
 
-    def part(self, rows: slice, cells: slice) -> "Observed":
+    def part(self, rows: slice, cells: slice) -> Observed:
         return Observed(self.time[rows], *(values[..., rows, cells] for values in self[1:]))
 
 
@@ -95,7 +95,7 @@ class ObservedWeather:
         *,
         length_km: float,
         rng: np.random.Generator,
-    ) -> "ObservedWeather":
+    ) -> ObservedWeather:
         across_km, rows = (
             across_track_km(instrument, NOMINAL_SPACING_KM),
             round(length_km / NOMINAL_SPACING_KM),

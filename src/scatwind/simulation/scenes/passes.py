@@ -68,15 +68,15 @@ class Conditions:
     observed: bool = False
 
     @classmethod
-    def draw(cls, rng: np.random.Generator, sea_state_share: float) -> "Conditions":
+    def draw(cls, rng: np.random.Generator, sea_state_share: float) -> Conditions:
         sea_state, observed = rng.random() < sea_state_share, rng.random() < 0.2
         errors = [0.2, 0.35, 0.6, 1.0] if sea_state else [0.0, 0.0, 0.0, 0.5, 1.1, 1.1]
         return cls(
             instrument=ERS if rng.random() < (0.25 if sea_state else 0.45) else ASCAT,
             spacing_km=12.5 if not observed and rng.random() < (0.2 if sea_state else 0.04) else 25.0,
             model_error=float(rng.choice(errors)) * rng.uniform(0.7, 1.25),
-            forecast_shift_km=rng.choice(
-                [0, rng.uniform(100, 450), rng.uniform(450, 3000)], p=[0.7, 0.27, 0.03]
+            forecast_shift_km=float(
+                rng.choice([0, rng.uniform(100, 450), rng.uniform(450, 3000)], p=[0.7, 0.27, 0.03])
             ),
             storm=rng.random() < 0.13,
             usual_share=rng.uniform(-0.5, 0.7) if rng.random() < 0.08 else 1.0,

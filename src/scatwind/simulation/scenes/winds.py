@@ -119,7 +119,7 @@ class Weather:
     @classmethod
     def draw(
         cls, analysis: Analysis, geometry: Geometry, fields: RandomFields, *, storm: bool, usual_share: float
-    ) -> "Weather":
+    ) -> Weather:
         rng = fields.rng
         log_gain = rng.uniform(-0.3, 0.08) + rng.uniform(0, 0.25) * fields.gaussian(400)
         turn = rng.uniform(0, 0.25) * fields.gaussian(400)
