@@ -2,10 +2,14 @@ import logging
 import multiprocessing
 import operator
 import os
+import signal
 import subprocess
 import sys
 import textwrap
+import threading
+import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count, islice
 
 import psutil
@@ -14,7 +18,8 @@ from support.processes import PATIENCE_S, running
 
 from scatwind.errors import DamagedInputWarning, InputError, UsageError
 from scatwind.runtime.consecutive import map_consecutive
-from scatwind.runtime.executor import executor
+from scatwind.runtime.executor import Workers, executor
+from scatwind.runtime.interrupts import interruptible
 from scatwind.runtime.parts import in_parts
 
 
@@ -114,6 +119,23 @@ def test_work_outlives_a_lost_worker_and_an_item_that_kills_every_worker_is_name
 @pytest.mark.parametrize("count", [0, 1, 3, 50])
 def test_each_item_is_in_one_stretch(cluster, count):
     assert sorted(map_consecutive(cluster, operator.neg, range(count))) == [(n, -n) for n in range(count)]
+
+
+def test_ctrl_c_that_lands_on_another_thread_does_not_wait_for_the_item():
+    stopped = threading.Event()
+
+    def work():
+        time.sleep(0.2)  # until the main thread waits
+        signal.raise_signal(signal.SIGINT)
+        stopped.wait(PATIENCE_S)
+
+    with ThreadPoolExecutor(1) as threads:
+        item = threads.submit(work)
+        pool = Workers(lambda _: item, lambda: 1, OSError)
+        with pytest.raises(KeyboardInterrupt), interruptible(signal.SIGINT):
+            list(pool.map(abs, [0]))
+        assert not item.done()
+        stopped.set()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="workers elsewhere do not start as copies")

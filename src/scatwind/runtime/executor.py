@@ -14,6 +14,7 @@ from scatwind.errors import ScatwindError, UsageError
 
 CONNECT_TIMEOUT_S = 10
 ITEMS_PER_THREAD = 2  # one running and one waiting, so that no worker idles
+WAKE_S = 0.2  # Ctrl-C that lands on another thread is seen only when this one wakes
 
 
 def _attempt[Item, Result](function: Callable[[Item], Result], item: Item) -> Result | ScatwindError:
@@ -89,10 +90,10 @@ class Workers(Executor):
 
         top_up()
         while running:
-            future = wait(running, return_when=FIRST_COMPLETED).done.pop()
-            item = running.pop(future)
-            top_up()
-            yield item, self._received(future, item)
+            for future in wait(running, WAKE_S, FIRST_COMPLETED).done:
+                item = running.pop(future)
+                top_up()
+                yield item, self._received(future, item)
 
     def _received(self, future: Future[Any], item: object) -> Any:
         try:
