@@ -20,7 +20,11 @@ from scatwind.pipeline.training import TrainSettings, train
 sys.path.append(str(Path(__file__).parents[1] / "scripts"))
 from markdown_table import print_table
 
-RUNS, FINE_ORBIT_ROWS, TRAINING_STEPS = 5, 3240, 500
+RUNS, FINE_ORBIT_ROWS = 5, 3240
+TRAININGS = {
+    "500 steps": {"steps": 500},
+    "100 steps of 65,536 cells": {"steps": 100, "batch_size": 1 << 16},
+}
 
 
 def wall_s(job, runs=RUNS):
@@ -38,12 +42,9 @@ def timing_rows(swaths, devices):
         for step, given in ((scatwind.invert, swath), (scatwind.remove_ambiguity, scatwind.invert(swath))):
             seconds = (wall_s(partial(step, given, device=device)) for device in devices)
             yield f"`{step.__name__}`, {name}", *(f"{each:.3f}" for each in seconds)
-    for title, options in (("", {}), (", 65,536 cells a step", {"batch_size": 1 << 16})):
-        settings = (TrainSettings(steps=TRAINING_STEPS, device=device, **options) for device in devices)
-        yield (
-            f"`train`, {TRAINING_STEPS} steps{title}",
-            *(f"{wall_s(partial(train, s), 1):.1f}" for s in settings),
-        )
+    for title, options in TRAININGS.items():
+        settings = (TrainSettings(device=device, **options) for device in devices)
+        yield f"`train`, {title}", *(f"{wall_s(partial(train, each), 1):.1f}" for each in settings)
 
 
 def agreement_rows(swaths, devices):
