@@ -94,7 +94,9 @@ def _temporary() -> Iterator[Callable[[], dict[str, str]]]:
         try:
             yield ready
         except Exception as error:
-            if server.poll() is None:
+            # A dying server drops its connections before it is seen to be gone. So let it end, and see how.
+            server.communicate()
+            if server.returncode == 0:
                 raise
             raise failure() from error
 

@@ -1,7 +1,7 @@
 """A Prefect server for one run, as a program: it prints its address, and ends when its input closes.
 
-So it cannot outlive the run, even one that is killed. The folder that it is given goes with it. If it fails,
-the last line of its standard error says why.
+So it cannot outlive the run, even one that is killed. The folder that it is given goes with it. Its status
+is 0 only if it ends in that way. If it fails, the last line of its standard error says why.
 """
 
 import asyncio
@@ -11,15 +11,10 @@ import shutil
 import socket
 import sys
 import threading
-from pathlib import Path
 
 LOOPBACK = "127.0.0.1"
-
-
-def _end_with_input(folder: Path) -> None:
-    os.read(sys.stdin.fileno(), 1)
-    shutil.rmtree(folder, ignore_errors=True)
-    os._exit(0)
+#: Held by the ending that comes first. An error from the removal of its own folder is no failure.
+_ENDING = threading.Lock()
 
 
 async def _create_tables() -> None:
@@ -50,15 +45,24 @@ async def _serve() -> None:
     await server.serve([listener])
 
 
-def main() -> None:
-    [folder] = sys.argv[1:]
-    threading.Thread(target=_end_with_input, args=[Path(folder)], daemon=True).start()
-    gc.disable()  # collecting during the imports would take a third of the start
+def _serve_or_fail() -> None:
     try:
         asyncio.run(_serve())
-    except Exception as error:
-        print(f"{type(error).__name__}: {error}".splitlines()[0], file=sys.stderr, flush=True)
-        os._exit(1)  # a thread of the database would hold up an orderly exit
+    except BaseException as error:  # uvicorn gives up with SystemExit
+        with _ENDING:
+            print(f"{type(error).__name__}: {error}".splitlines()[0], file=sys.stderr, flush=True)
+            os._exit(1)  # a thread of the database would hold up an orderly exit
+
+
+def main() -> None:
+    [folder] = sys.argv[1:]
+    gc.disable()  # collecting during the imports would take a third of the start
+    # On the main thread uvicorn would catch signals, and linger with its socket closed.
+    threading.Thread(target=_serve_or_fail, daemon=True).start()
+    os.read(sys.stdin.fileno(), 1)
+    with _ENDING:
+        shutil.rmtree(folder, ignore_errors=True)
+        os._exit(0)
 
 
 if __name__ == "__main__":
