@@ -30,8 +30,9 @@ def fail(fault):
 
 
 @contextmanager
-def source_of(swaths, pool=None, **settings):
-    settings = TrainSettings(swaths=swaths, **settings)
+def source_of(swaths, pool=None, label_error=0.0, **settings):
+    """Labels count as exact unless a test says not, since measuring their error takes trial fits."""
+    settings = TrainSettings(swaths=swaths, label_error=label_error, **settings)
     with labelled_swaths(
         settings, shipped_model("ascat"), SIMULATION, pool=pool or Executor(), skip=fail
     ) as source:
@@ -55,7 +56,7 @@ def test_granules_of_an_orbit_are_held_out_together(tmp_path):
         orbit = 5 + granule // 2
         swath = with_speed(labelled_pass(granule, rows=8), orbit).assign_attrs(orbit_number=orbit)
         swath.to_netcdf(tmp_path / f"{granule}.nc")
-    with source_of(tmp_path, label_error=0.0) as source:
+    with source_of(tmp_path) as source:
         held_out, drawn = speeds_in(source.held_out), speeds_in(source.draw(4096, np.random.default_rng(0)))
     assert (len(held_out), len(drawn), held_out | drawn) == (1, 2, {5, 6, 7})
 
@@ -107,7 +108,7 @@ def test_directions_are_weighted_to_uniform(tmp_path, trades_only):
         swath = labelled_pass(seed, to_deg=270).isel(cell=slice(21, None))
         westward = swath["reference_u"].where((swath["reference_u"] < 0) | (not trades_only))
         swath.assign(reference_u=westward).to_netcdf(tmp_path / f"{seed}.nc")
-    with source_of(tmp_path, label_error=0.0) as source:
+    with source_of(tmp_path) as source:
         drawn = source.draw(30_000, np.random.default_rng(0))
     shares = np.histogram(drawn.direction.abs(), 4, weights=drawn.weight)[0] / drawn.weight.sum().item()
     np.testing.assert_allclose(shares, 0.25, atol=0.03)
@@ -156,7 +157,10 @@ def test_the_order_in_which_workers_finish_changes_nothing(tmp_path):
             return reversed(list(super().map(function, items)))
 
     write_passes(tmp_path, 3, rows=4)
-    with source_of(tmp_path) as first, source_of(tmp_path, Backwards()) as second:
+    with (
+        source_of(tmp_path, label_error=None) as first,
+        source_of(tmp_path, Backwards(), label_error=None) as second,
+    ):
         assert first.record == second.record
         torch.testing.assert_close(
             *(source.draw(256, np.random.default_rng(0)) for source in (first, second))
@@ -170,7 +174,7 @@ def test_memory_does_not_grow_with_the_set(tmp_path):
         for number in range(count):
             (tmp_path / f"{number}.nc").write_bytes(one.read_bytes())
         tracemalloc.start()
-        with source_of(tmp_path, label_error=0.0):
+        with source_of(tmp_path):
             peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < peaks[0] + 3e6  # the twelve more passes would take 11 MB
