@@ -19,8 +19,9 @@ def its_process():
     return server
 
 
-def test_it_serves_only_its_own_run_and_its_death_is_told(no_server):
-    with pytest.raises(ServerError, match="server failed: it was killed by signal 15"):  # noqa: SIM117
+@pytest.mark.parametrize("signal", [9, 15])
+def test_it_serves_only_its_own_run_and_its_death_is_told(no_server, signal):
+    with pytest.raises(ServerError, match=f"server failed: it was killed by signal {signal}"):  # noqa: SIM117
         with prefect_session(quiet=True) as connect:
             connect()
             url = f"{os.environ['PREFECT_API_URL']}/flows/filter"
@@ -31,7 +32,7 @@ def test_it_serves_only_its_own_run_and_its_death_is_told(no_server):
             with httpx.Client(trust_env=False, timeout=PATIENCE_S) as client:
                 assert client.post(url, auth=(user, password)).status_code == 200
                 assert client.post(url).status_code == 401
-                server.terminate()
+                server.send_signal(signal)
                 for _ in range(1000):
                     client.post(url)
 
